@@ -41,7 +41,7 @@ const ANY_CHANGE = [ANY_UPDATE, ANY_DELETE]
 /** The tags, on the read's own collection, that it depends on. Without `loaded`, those that hold for any result. */
 export function dependenciesOf(read: Read, traits: CollectionTraits, loaded?: { result: unknown }): string[] {
   if (traits.joinsItself) return [WHOLE_COLLECTION, ANY_WRITE]
-  const facts = factsOf(filtersOf(read), traits.collated || hasCollation(read.options))
+  const facts = factsOfRead(read, traits)
   const ids = pinnedIds(facts)
   if (ids) return [WHOLE_COLLECTION, insertedTag('_id', UNKNOWN_VALUE), ...new Set(onDocuments(ids))]
 
@@ -49,6 +49,18 @@ export function dependenciesOf(read: Read, traits: CollectionTraits, loaded?: { 
   if (tags.size > MAX_FILTER_TAGS) return [WHOLE_COLLECTION, ANY_WRITE]
   for (const tag of onMatchingDocuments(read, facts, traits, loaded)) tags.add(tag)
   return [...tags]
+}
+
+/**
+ * Further tags that spoil a load if they are touched while it runs. A read is no snapshot: it misses a document that an
+ * update of any indexed field moves behind its cursor, and then does not know that it depends on that document.
+ */
+export function racesOf(read: Read, traits: CollectionTraits): string[] {
+  return pinnedIds(factsOfRead(read, traits)) ? [] : [ANY_UPDATE]
+}
+
+function factsOfRead(read: Read, { collated }: CollectionTraits): FilterFacts {
+  return factsOf(filtersOf(read), collated || hasCollation(read.options))
 }
 
 /** The filters that every document passes before it can affect the result. */
