@@ -1,0 +1,28 @@
+import type { Suite } from '../harness/suite'
+import { delay } from './delay'
+import { functions } from './functions'
+import { lists } from './lists'
+import { misses } from './misses'
+import { mixed } from './mixed'
+import { payloads } from './payloads'
+import { queries } from './queries'
+import { roundTrips } from './round-trips'
+import { scaling } from './scaling'
+import { uncached } from './uncached'
+import { values } from './values'
+import { writes } from './writes'
+
+export const suites: Record<string, Suite> = {
+  queries,
+  payloads,
+  delay,
+  misses,
+  'round-trips': roundTrips,
+  uncached,
+  writes,
+  mixed,
+  scaling,
+  values,
+  lists,
+  functions,
+}

@@ -1,0 +1,18 @@
+const path = require('node:path')
+const { compile } = require('./lib/compile.cjs')
+const { ensureDependencies } = require('./lib/dependencies.cjs')
+const { runNode } = require('./lib/foreground.cjs')
+const { projectRoot } = require('./lib/paths.cjs')
+const { runScript } = require('./lib/programs.cjs')
+const { ensureMongod } = require('./servers/mongod-binary.cjs')
+const { ensureRedis } = require('./servers/redis-binary.cjs')
+
+runScript(async () => {
+  const args = process.argv.slice(2)
+  ensureDependencies()
+  ensureDependencies(path.join(projectRoot, 'bench'))
+  ensureRedis()
+  await ensureMongod()
+  if (!args.includes('--no-build') && !args.includes('--help')) compile()
+  return runNode(['--import', 'tsx', 'bench/main.ts', ...args])
+})
