@@ -1,0 +1,90 @@
+import { type BsonLibrary, joinBsonValue } from './bson-types'
+import type { Builder, Shape } from './shapes'
+import { Kind, type Node, type Template } from './template'
+
+type ObjectIdClass = new (bytes: Buffer) => object
+
+const bytesIn = (node: Node[]): Buffer => Buffer.from(node[1] as string, 'base64')
+
+class CopyBuilder implements Builder {
+  private readonly shapes: Shape[]
+  private shared?: unknown[]
+  private objectIdClass?: ObjectIdClass
+
+  constructor(
+    private readonly template: Template,
+    private readonly bson: () => BsonLibrary,
+  ) {
+    this.shapes = template.shapes
+  }
+
+  node(node: Node): unknown {
+    if (typeof node !== 'object' || node === null) return node
+    const kind = node[0] as number
+    if (kind >= 0) return this.shapes[kind]!.build(node, this)
+    if (kind === Kind.array) return this.items(node)
+    if (kind === Kind.primitives) return node.slice(1)
+    return this.rareNode(kind, node)
+  }
+
+  objectId(node: Node[], at: number): object {
+    const bytes = Buffer.allocUnsafe(12)
+    for (let offset = 0; offset < 12; offset += 3) {
+      const part = node[at++] as number
+      bytes[offset] = part >> 16
+      bytes[offset + 1] = part >> 8
+      bytes[offset + 2] = part
+    }
+    return new (this.objectIdClass ??= this.bson().ObjectId as ObjectIdClass)(bytes)
+  }
+
+  private items(node: Node[]): unknown[] {
+    const items = new Array<unknown>(node.length - 1)
+    for (let at = 1; at < node.length; at++) items[at - 1] = this.node(node[at] as Node)
+    return items
+  }
+
+  private rareNode(kind: number, node: Node[]): unknown {
+    switch (kind) {
+      case Kind.objectId:
+        return this.objectId(node, 1)
+      case Kind.shared:
+        return ((this.shared ??= [])[node[1] as number] ??= this.node(this.template.shared[node[1] as number] as Node))
+      case Kind.date:
+        return new Date(this.node(node[1] as Node) as number)
+      case Kind.undefined:
+        return undefined
+      case Kind.oddNumber:
+        return Number(node[1])
+      case Kind.bigint:
+        return BigInt(node[1] as string)
+      case Kind.buffer:
+        return bytesIn(node)
+      case Kind.bytes:
+        return new Uint8Array(bytesIn(node))
+      case Kind.regExp:
+        return new RegExp(node[1] as string, node[2] as string)
+      case Kind.set:
+        return new Set(this.items(node))
+      case Kind.map:
+        return this.map(this.items(node))
+      case Kind.bson:
+        return joinBsonValue(this.bson(), node[1] as string, this.items(node).slice(1))
+      case Kind.noPrototype:
+        return Object.setPrototypeOf(this.node(node[1] as Node), null)
+      default:
+        throw new SyntaxError('Unknown kind of node')
+    }
+  }
+
+  private map(keysAndValues: unknown[]): Map<unknown, unknown> {
+    const map = new Map<unknown, unknown>()
+    for (let at = 0; at < keysAndValues.length; at += 2) map.set(keysAndValues[at], keysAndValues[at + 1])
+    return map
+  }
+}
+
+/** Builds a copy that shares nothing mutable with the template or with any other copy. */
+export function materialize(template: Template, bson: () => BsonLibrary): unknown {
+  return new CopyBuilder(template, bson).node(template.root)
+}
