@@ -1,0 +1,23 @@
+import type { Base } from './internals'
+import { patchAggregates } from './reads/aggregate-patch'
+import { patchQueries } from './reads/query-patch'
+import { patchDriver } from './writes/driver-patch'
+
+const patched = new WeakSet<object>()
+
+/** The Mongoose copy that was patched last, whose BSON classes the application is taken to use. */
+export let installedMongoose: Base | undefined
+
+/** Patches a copy of Mongoose and its driver, once. Models and clients without the plugin behave as before. */
+export function install(base: Base): void {
+  installedMongoose = base
+  if (!patched.has(base.Query)) {
+    patched.add(base.Query)
+    patchQueries(base.Query.prototype)
+    patchAggregates(base.Aggregate.prototype)
+  }
+  if (!patched.has(base.mongo.Collection)) {
+    patched.add(base.mongo.Collection)
+    patchDriver(base.mongo)
+  }
+}

@@ -1,0 +1,80 @@
+import { type Fields, isPlainObject } from '../../core/objects'
+import { now } from '../../core/time'
+import { type AggregateInternals, type AnyModel, type CacheChoice, type Wrapper, wrapMethod } from '../internals'
+import type { CacheExplanation } from '../typings'
+import { automaticRequest, parseCacheChoice } from './cache-request'
+import { ExplainingCollection } from './explain'
+import { CachedCollection, type CollectionStandIn } from './stand-in'
+
+const CHOICE = Symbol('freshgoose.choice')
+
+type Aggregate = AggregateInternals & { [CHOICE]?: CacheChoice }
+type AggregateMethod = (this: Aggregate, ...args: unknown[]) => unknown
+
+const disguises = new WeakMap<AnyModel, AnyModel>()
+let takeStandIn: () => CollectionStandIn
+
+/** The model, but for its `collection`, which `exec` reads once and before any hook. */
+function disguiseOf(model: AnyModel): AnyModel {
+  let disguise = disguises.get(model)
+  if (!disguise)
+    disguises.set(model, (disguise = Object.create(model, { collection: { get: () => takeStandIn() } }) as AnyModel))
+  return disguise
+}
+
+function runOn(standIn: CollectionStandIn, aggregate: Aggregate, exec: AggregateMethod, args: unknown[]): unknown {
+  const model = aggregate._model!
+  aggregate._model = disguiseOf(model)
+  takeStandIn = () => {
+    // The first pre hook runs before `exec` returns, and has to see the real model.
+    aggregate._model = model
+    return standIn
+  }
+  try {
+    return exec.apply(aggregate, args)
+  } finally {
+    aggregate._model = model
+  }
+}
+
+const wrapperOf = (model: AnyModel): Wrapper => model.collection as unknown as Wrapper
+
+function patchExec(exec: AggregateMethod): AggregateMethod {
+  return function (...args) {
+    const model = this._model!
+    const request = this[CHOICE] ?? automaticRequest(model)
+    if (!request) return exec.apply(this, args)
+    if (!this.options.cursor) return runOn(new CachedCollection(request, model, wrapperOf(model)), this, exec, args)
+    request.host.engine.telemetry.bypass({ kind: 'query', collection: model.collection.name }, now(), 'cursor')
+    return exec.apply(this, args)
+  }
+}
+
+/** Hooks edit stages in place, and must not get at the caller's own. */
+function copyOfStages<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyOfStages) as T
+  if (!isPlainObject(value)) return value
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, copyOfStages(inner)])) as T
+}
+
+function cache(this: Aggregate, options?: unknown, extra?: unknown): Aggregate {
+  this[CHOICE] = parseCacheChoice(this._model, options, extra)
+  return this
+}
+
+export function patchAggregates(prototype: object): void {
+  const { exec } = prototype as { exec: AggregateMethod }
+
+  function explainCache(this: Aggregate): Promise<CacheExplanation> {
+    const request = this[CHOICE] ?? parseCacheChoice(this._model, true, undefined)
+    if (!request || this.options.cursor)
+      return Promise.resolve({ outcome: 'bypass', reason: request ? 'cursor' : 'not-requested' })
+    const own: Fields = { _pipeline: copyOfStages(this._pipeline), options: { ...this.options } }
+    const aggregate = Object.assign(Object.create(Object.getPrototypeOf(this) as object) as Aggregate, this, own)
+    const standIn = new ExplainingCollection(request, this._model!, wrapperOf(this._model!))
+    return standIn.explain(() => runOn(standIn, aggregate, exec, []) as Promise<unknown>)
+  }
+
+  Object.assign(prototype, { cache, explainCache })
+  wrapMethod(prototype, 'exec', patchExec)
+}

@@ -1,0 +1,126 @@
+import { encode } from '../core/codec/encode'
+import { writeEntry } from '../core/codec/entry'
+import type { Engine } from '../core/engine'
+import { FreshgooseError } from '../core/errors'
+import { type CacheKey, checkOptionNames, parseBoolean, parseKey } from '../core/input/checks'
+import { type Duration, parseOptionalDuration } from '../core/input/duration'
+import type { Policy } from '../core/read/lookup'
+import { type Command, Stored } from '../core/store'
+import type { Source } from '../core/telemetry'
+import {
+  checkConversion,
+  checkFunction,
+  type Conversion,
+  converted,
+  type Place,
+  planFor,
+  ValueLookup,
+} from './value-lookup'
+
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- lets `revive` name the stored type itself
+export interface GetOrRefreshOptions<T> extends Conversion<T, any> {
+  key: CacheKey
+  /** Life of a value that the handler loads. Default: kept until evicted. */
+  expiry?: Duration
+  /** Loads the value on a miss. Its error reaches the caller, and its `undefined` is not stored. */
+  cacheRefreshHandler?: () => T | PromiseLike<T>
+  /** Calls the handler even if a value is cached. */
+  forceRefresh?: boolean
+  /** Applies `JSON.parse` to a string, and leaves text that is not JSON as it is. */
+  parseResult?: boolean
+  /** For this long after `expiry`, the old value is served while one refresh runs. */
+  staleTtl?: Duration
+}
+
+export interface SetOptions {
+  key: CacheKey
+  value: unknown
+  /** Default: kept until evicted. */
+  expiry?: Duration
+}
+
+export const GET_OR_REFRESH_OPTIONS = [
+  'key',
+  'expiry',
+  'cacheRefreshHandler',
+  'forceRefresh',
+  'parseResult',
+  'staleTtl',
+  'serialize',
+  'revive',
+]
+
+export const VALUES: Source = { kind: 'value' }
+export const ANY_AGE: Policy = { ttlMs: Infinity, maxAgeMs: Infinity, staleMs: 0, refresh: false }
+
+export const placeOf = (key: unknown): Place => ({ kind: 'value', name: parseKey('key', key), member: '' })
+
+function parsedIfJson(value: unknown): unknown {
+  try {
+    return typeof value === 'string' ? JSON.parse(value) : value
+  } catch {
+    return value
+  }
+}
+
+export function getValue(engine: Engine, key: unknown): unknown {
+  return engine.reader.read(new ValueLookup(engine, placeOf(key), VALUES, ANY_AGE))
+}
+
+/** The option names are the caller's to check. */
+export function getOrRefreshValue<T>(engine: Engine, options: GetOrRefreshOptions<T>): unknown {
+  const { cacheRefreshHandler: handler, serialize, revive } = options
+  checkFunction('cacheRefreshHandler', handler, true)
+  checkConversion(options)
+  const parseResult = parseBoolean('parseResult', options.parseResult, false)
+  const policy: Policy = {
+    ttlMs: parseOptionalDuration('expiry', options.expiry) ?? Infinity,
+    maxAgeMs: Infinity,
+    staleMs: parseOptionalDuration('staleTtl', options.staleTtl) ?? 0,
+    refresh: parseBoolean('forceRefresh', options.forceRefresh, false),
+  }
+  const load = handler && (async (): Promise<unknown> => converted(await handler(), serialize))
+  const result = engine.reader.read(new ValueLookup(engine, placeOf(options.key), VALUES, policy, load))
+  if (!parseResult && !revive) return result
+  return Promise.resolve(result).then((value) => converted(parseResult ? parsedIfJson(value) : value, revive))
+}
+
+/** Checks and encodes a value, without writing anything. */
+export function putCommand(engine: Engine, key: unknown, value: unknown, lifeMs: number | undefined): Command<'put'> {
+  if (value === undefined)
+    throw new FreshgooseError(
+      'UNSUPPORTED_VALUE',
+      'undefined cannot be stored, since it means absent. Store null, or call del().',
+    )
+  const { bucket, field } = planFor(engine, placeOf(key))
+  const maxBytes = engine.settings.maxEntryBytes
+  const entry = { template: encode(value, { maxBytes, audit: true }), stamps: [], freshMs: lifeMs ?? Infinity }
+  return { op: 'put', key: bucket, args: [field, lifeMs ?? 0, writeEntry(field, entry, maxBytes)] }
+}
+
+export function storeIsFull(): FreshgooseError {
+  return new FreshgooseError(
+    'REDIS_FULL',
+    'The store is full, so nothing was changed. Give it more memory or an eviction policy.',
+  )
+}
+
+export async function sendPut({ telemetry, writer }: Engine, command: Command<'put'>): Promise<void> {
+  const [status] = await writer.replace(command)
+  if (status === Stored.full) throw storeIsFull()
+  telemetry.invalidation(VALUES)
+}
+
+export function setValue(engine: Engine, options: SetOptions): Promise<void> {
+  checkOptionNames('set()', options, ['key', 'value', 'expiry'])
+  return sendPut(
+    engine,
+    putCommand(engine, options.key, options.value, parseOptionalDuration('expiry', options.expiry)),
+  )
+}
+
+export function deleteValue(engine: Engine, key: unknown): Promise<unknown> {
+  const { bucket } = planFor(engine, placeOf(key))
+  engine.telemetry.invalidation(VALUES)
+  return engine.writer.invalidate([{ bucket }])
+}
