@@ -6,8 +6,8 @@ import { Fetched } from '../store'
 import type { BypassReason, MissReason } from '../telemetry'
 import { now } from '../time'
 import { isServable, judge } from './copy'
-import { copyFrom, probe } from './flight'
 import type { Lookup, Plan } from './lookup'
+import { copyFrom, peek } from './probe'
 
 export type Forecast =
   | { outcome: 'hit'; stale: boolean; tags: Tags[] }
@@ -16,7 +16,7 @@ export type Forecast =
 
 /** What a read would do, found without loading, storing or counting anything. Undefined if the plan is outdated. */
 export async function forecast(link: Link, lookup: Lookup, plan: Plan): Promise<Forecast | undefined> {
-  const found = await probe(link, plan, [plan.field, 0, '', 0, 0])
+  const found = await peek(link, plan)
   if (!found) return { outcome: 'bypass', reason: 'redis-down' }
   if (plan.isCurrent?.() === false) return undefined
 
