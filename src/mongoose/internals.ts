@@ -33,6 +33,11 @@ export interface PopulateEntry extends Fields {
 /** `false` is `.cache(false)`. */
 export type CacheChoice = CacheRequest | false
 
+export interface Hooks {
+  _pres: Map<string, unknown[]>
+  _posts: Map<string, unknown[]>
+}
+
 export interface QueryInternals {
   op?: string
   model: AnyModel
@@ -40,6 +45,12 @@ export interface QueryInternals {
   mongooseCollection: Wrapper
   /** The one place whose contents survive `clone`, `merge` and `toConstructor`. */
   _mongooseOptions: Fields & { cache?: CacheChoice; populate?: Record<string, PopulateEntry> }
+  _conditions?: Fields | null
+  _transforms: unknown[]
+  _hooks?: Hooks
+  _queryMiddleware?: Hooks
+  _executionStack?: unknown
+  _execCount?: number
   clone(): QueryInternals
   exec(): Promise<unknown>
 }

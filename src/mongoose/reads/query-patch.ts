@@ -4,6 +4,7 @@ import { type CacheChoice, type QueryInternals, type Wrapper, wrapMethod } from 
 import type { CacheExplanation } from '../typings'
 import { automaticRequest, type CacheRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
+import { claimExecution, isMongoosesOwn } from './hookless'
 import { INHERITED_CHOICE, withInheritedChoice } from './populate'
 import { CachedCollection, type CollectionStandIn } from './stand-in'
 
@@ -54,15 +55,20 @@ function patchReadStep(step: QueryMethod): QueryMethod {
 }
 
 function patchExec(exec: QueryMethod): QueryMethod {
+  const maySkip = isMongoosesOwn(exec)
   return function (...args) {
     const inherited = this.options[INHERITED_CHOICE] as CacheChoice | undefined
     if (inherited !== undefined) {
       delete this.options[INHERITED_CHOICE]
       this._mongooseOptions.cache = inherited
     }
+    if (!choiceOf(this)) return exec.apply(this, args)
+
     const operation = typeof args[0] === 'string' ? args[0] : this.op
-    if (!this._mongooseOptions.cache || READ_STEPS[operation ?? 'find']) return exec.apply(this, args)
-    return Promise.resolve(operation).then(refuseWrite)
+    const stepName = operation && READ_STEPS[operation]
+    if (!stepName && operation && this._mongooseOptions.cache) return Promise.resolve(operation).then(refuseWrite)
+    if (!stepName || !maySkip || args.length > 0 || !claimExecution(this, operation)) return exec.apply(this, args)
+    return (this as unknown as Record<string, QueryMethod>)[stepName]!.call(this)
   }
 }
 

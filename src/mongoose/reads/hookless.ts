@@ -1,0 +1,38 @@
+import { tracingChannel } from 'node:diagnostics_channel'
+import type { Hooks, QueryInternals } from '../internals'
+
+// Mongoose's `exec` costs as much as the rest of a small hit: a stack trace, and a promise for each kind of hook.
+// For a query with nothing to run before or after it, that has no effect, so its one step is called directly.
+
+const tracing = tracingChannel('mongoose:query') as { hasSubscribers?: boolean }
+
+export function hasHooks(hooks: Hooks | undefined, name: string): boolean {
+  return hooks !== undefined && Boolean(hooks._pres.get(name)?.length || hooks._posts.get(name)?.length)
+}
+
+/** False where another library has wrapped `exec` first, and so has to see every query. */
+export function isMongoosesOwn(exec: (...args: never[]) => unknown): boolean {
+  return exec.toString().includes('opToThunk.get(this.op)')
+}
+
+export function isTraced(): boolean {
+  return tracing.hasSubscribers !== false
+}
+
+/** If `exec` would do nothing but run the query's step, marks the query as executed, as `exec` does, and says so. */
+export function claimExecution(query: QueryInternals, operation: string): boolean {
+  const { sort } = query.options
+  const isPlain =
+    query._transforms.length === 0 &&
+    query._conditions != null &&
+    !hasHooks(query._queryMiddleware, operation) &&
+    !hasHooks(query._hooks, 'exec') &&
+    !(sort && Object.hasOwn(sort, '')) &&
+    !isTraced()
+  if (!isPlain) return false
+  // Mongoose 8 keeps a stack trace where 9 keeps a count.
+  if (query._executionStack === null) query._executionStack = true
+  else if (query._execCount === 0) query._execCount = 1
+  else return false
+  return true
+}
