@@ -4,7 +4,7 @@ type Flag = 0 | 1
 export const Fetched = { absent: 0, found: 1, claimed: 2, busy: 3, locked: 4, full: 5 } as const
 
 /** What became of a step that stores. `damaged` is a list's key holding something else. */
-export const Stored = { refused: 0, yes: 1, full: 2, damaged: 3 } as const
+export const Stored = { refused: 0, yes: 1, full: 2, damaged: 3, tooLarge: 4 } as const
 
 /** As `skipVersion`: ignore whatever entry is there. */
 export const ANY_VERSION = -1

@@ -8,7 +8,8 @@ import type { Store } from '../core/store'
 import { MemoryStore } from '../stores/memory/memory-store'
 import { IoredisTransport } from '../stores/redis/ioredis-transport'
 import { RedisStore } from '../stores/redis/redis-store'
-import { type UpstashClient, UpstashTransport } from '../stores/redis/upstash-transport'
+import { UpstashStore } from '../stores/redis/upstash-store'
+import type { UpstashClient } from '../stores/redis/upstash-transport'
 import type { CacheOptions } from './options'
 
 export type StoreChoice =
@@ -84,6 +85,6 @@ export function openStore(choice: StoreChoice, settings: Settings): Store {
     case 'address':
       return new RedisStore(IoredisTransport.connect(choice.target))
     case 'upstash':
-      return new RedisStore(new UpstashTransport(choice.target))
+      return new UpstashStore(choice.target)
   }
 }
