@@ -24,6 +24,7 @@ import {
   getOrRefreshValue,
   type GetOrRefreshOptions,
   getValue,
+  type ParsingOptions,
   type SetOptions,
   setValue,
 } from './values/values'
@@ -112,6 +113,8 @@ export class Cache {
    * The cached value, or else the handler's, which is stored. Concurrent misses share one call, across processes too.
    * @example await getOrRefresh({ key: 'rates', expiry: '10m', cacheRefreshHandler: fetchRates })
    */
+  getOrRefresh<T = unknown>(options: ParsingOptions<GetOrRefreshOptions<T>, T>): Promise<T>
+  /** The cached value, or else the handler's, which is stored. Concurrent misses share one call. */
   getOrRefresh<T>(options: GetOrRefreshOptions<T> & Loading<T>): Promise<T>
   getOrRefresh<T = unknown>(options: GetOrRefreshOptions<T>): Promise<T | undefined>
   async getOrRefresh(options: GetOrRefreshOptions<unknown>): Promise<unknown> {
@@ -167,6 +170,9 @@ export class Cache {
   }
 
   /** `getOrRefresh` for an item of a list, which can also move the item to the top. */
+  getOrRefreshDataInPaginatedList<T = unknown>(
+    options: ParsingOptions<Lists.GetOrRefreshInListOptions<T>, T>,
+  ): Promise<T>
   getOrRefreshDataInPaginatedList<T>(options: Lists.GetOrRefreshInListOptions<T> & Loading<T>): Promise<T>
   getOrRefreshDataInPaginatedList<T = unknown>(options: Lists.GetOrRefreshInListOptions<T>): Promise<T | undefined>
   getOrRefreshDataInPaginatedList(options: Lists.GetOrRefreshInListOptions<unknown>): Promise<unknown> {
@@ -192,6 +198,11 @@ export class Cache {
    * Caches an async function's results. Given only the options, it is a method decorator.
    * @example const findOffer = cached(loadOffer, { prefix: 'offer', args: (id) => ({ id }), ttl: '1h' })
    */
+  cached<F extends Functions.AsyncFunction, Output>(
+    fn: F,
+    options: Functions.ValidatedOptions<F, Output>,
+  ): Functions.Validated<F, Output>
+  /** Caches an async function's results. */
   cached<F extends Functions.AsyncFunction>(fn: F, options: Functions.CachedOptions<F>): F
   cached(options: Functions.CachedOptions): Functions.AsyncMethodDecorator
   cached(first: unknown, second?: unknown): unknown {

@@ -1,7 +1,9 @@
 import { FreshgooseError } from '../core/errors'
+import { unexpected } from '../core/input/checks'
 import type { AsyncFunction, AsyncMethodDecorator } from './types'
 
-export type Wrap = (original: AsyncFunction) => AsyncFunction
+/** `method` is the name of a decorated method. */
+export type Wrap = (original: AsyncFunction, method?: string) => AsyncFunction
 
 function named(wrapper: AsyncFunction, original: AsyncFunction): AsyncFunction {
   return Object.defineProperties(wrapper, { name: { value: original.name }, length: { value: original.length } })
@@ -16,6 +18,8 @@ export function wrapOrDecorate<Options>(
 ): AsyncFunction | AsyncMethodDecorator {
   if (typeof first === 'function')
     return named(prepare(second as Options)(first as AsyncFunction), first as AsyncFunction)
+  if (second !== undefined)
+    throw unexpected('INVALID_ARGUMENT', `The first argument of ${owner}()`, 'a function', first)
   const wrap = prepare(first as Options)
 
   return ((target: unknown, context: unknown, descriptor?: PropertyDescriptor): unknown => {
@@ -27,7 +31,8 @@ export function wrapOrDecorate<Options>(
         `@${owner} decorates methods. For a property, write ${owner}(fn, options).`,
       )
     }
-    const wrapper = named(wrap(method as AsyncFunction), method as AsyncFunction)
+    const name = String(isStandard ? (context as DecoratorContext).name : context)
+    const wrapper = named(wrap(method as AsyncFunction, name), method as AsyncFunction)
     return isStandard ? wrapper : { ...descriptor, value: wrapper }
   }) as AsyncMethodDecorator
 }

@@ -1,30 +1,54 @@
+import { FreshgooseError } from '../core/errors'
 import { fingerprintArguments } from '../core/fingerprint'
+import { digest } from '../core/ids'
 import { unexpected } from '../core/input/checks'
+import type { KeySpace } from '../core/key-space'
 import { bsonTypeOf, isPlainObject } from '../core/objects'
+
+/** Picks, from a call's `this` and arguments, what identifies it. */
+export type Identify = (self: unknown, args: unknown[]) => unknown
 
 export function parseFunctionPrefix(prefix: unknown): string {
   if (typeof prefix === 'string' && prefix !== '') return prefix
   throw unexpected('INVALID_OPTION', 'prefix', 'a non-empty string', prefix)
 }
 
-/** Ids are written in several ways, and an invalidation has to reach the entry whichever was used. */
-function withIdsAsText(value: unknown): unknown {
-  if (typeof value === 'number' || typeof value === 'bigint' || bsonTypeOf(value) === 'ObjectId') return String(value)
-  if (Array.isArray(value)) return value.map(withIdsAsText)
+/** Applies an `args` option. Without one, a call is identified by all its arguments. */
+export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown) | undefined): Identify {
+  if (!pick) return (_self, args) => args
+  return (self, args) => {
+    const identity = pick.apply(self, args as never[])
+    if (identity !== undefined) return identity
+    // Usually `(id) => { id }`, which would give every call one key.
+    const message = `The args of '${prefix}' returned undefined. Return what identifies the call, as in (id) => ({ id }).`
+    throw new FreshgooseError('INVALID_KEY', message)
+  }
+}
+
+function isId(value: unknown): boolean {
+  if (typeof value === 'number' || typeof value === 'bigint') return true
+  const bsonType = bsonTypeOf(value)
+  return bsonType === 'ObjectId' || (bsonType === 'Binary' && 'toHexString' in (value as object))
+}
+
+/** Merges the ways of writing one identity: 7, '7' and [7]; an ObjectId or UUID and its text; undefined and absent. */
+function loosened(value: unknown): unknown {
+  if (isId(value)) return String(value)
+  if (Array.isArray(value)) {
+    const items = Array.from(value, loosened).slice(0, value.findLastIndex((item) => item !== undefined) + 1)
+    return items.length === 1 ? items[0] : items
+  }
   if (!isPlainObject(value)) return value
   const present = Object.entries(value).filter(([, inner]) => inner !== undefined)
-  return Object.fromEntries(present.map(([name, inner]) => [name, withIdsAsText(inner)]))
+  return Object.fromEntries(present.map(([name, inner]) => [name, loosened(inner)]))
 }
 
-export interface Scope {
-  /** Names the bucket that an invalidation empties. Equal for 7 and '7', and for an ObjectId and its hex string. */
-  name: string
-  /** Tells even those apart. */
-  exact: string
-}
-
-export function scopeOf(prefix: string, identity: unknown): Scope {
-  // First, since it also refuses cycles.
-  const exact = fingerprintArguments(identity)
-  return { name: `${prefix.length}:${prefix}${fingerprintArguments(withIdsAsText(identity))}`, exact }
+/**
+ * The bucket that an invalidation of `scope` empties. It has to reach an entry however the id was written; entries
+ * themselves are told apart exactly. Redis sees only a digest, since arguments may be secret.
+ */
+export function bucketOf(keys: KeySpace, prefix: string, scope: unknown): string {
+  // Refuses cycles and whatever else cannot be a key, before it is walked.
+  fingerprintArguments(scope)
+  return keys.key('function', `${prefix}.${digest(fingerprintArguments(loosened(scope)))}`)
 }

@@ -1,5 +1,5 @@
 import type { Duration } from '../core/input/duration'
-import type { Conversion } from '../values/value-lookup'
+import type { Conversion } from '../values/conversion'
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- a decorator's options are written before its method's types are known */
 
@@ -9,9 +9,10 @@ type Of<F, Result> = F extends (this: infer This, ...args: infer Args) => unknow
   : never
 
 /** The part of https://standardschema.dev that is used. Zod, Valibot and ArkType schemas all have it. */
-export interface StandardSchema {
+export interface StandardSchema<Output = unknown> {
   readonly '~standard': {
     validate(value: unknown): StandardResult | Promise<StandardResult>
+    readonly types?: { readonly output: Output } | undefined
   }
 }
 
@@ -21,11 +22,8 @@ export interface StandardResult {
     readonly { readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined }[] | undefined
 }
 
-export interface CachedOptions<F extends AsyncFunction = AsyncFunction> extends Conversion<
-  Awaited<ReturnType<F>>,
-  any
-> {
-  /** Names the function's entries, for invalidations. */
+export interface CachedOptions<F extends AsyncFunction = AsyncFunction> extends Conversion<Awaited<ReturnType<F>>> {
+  /** Names the function's entries. Two wrapped functions need two prefixes; decorated methods may share one. */
   prefix: string
   /** What identifies a call. Default: all its arguments. */
   args?: Of<F, unknown>
@@ -38,6 +36,19 @@ export interface CachedOptions<F extends AsyncFunction = AsyncFunction> extends 
   /** Separates entries whose shape has changed. An invalidation reaches every version. */
   version?: number | string
 }
+
+export interface ValidatedOptions<F extends AsyncFunction, Output> extends CachedOptions<F> {
+  schema: StandardSchema<Output>
+  revive?: undefined
+}
+
+type Same<A, B> = [A, B] extends [B, A] ? true : false
+
+/** The function as it was, unless its schema's output has another type than its result. */
+export type Validated<F extends AsyncFunction, Output, Result = Awaited<ReturnType<F>>> = true extends
+  Same<Output, unknown> | Same<Output | undefined, Result | undefined>
+  ? F
+  : Of<F, Promise<Output | Extract<Result, undefined>>>
 
 export interface Invalidation<Identify> {
   /** The `prefix` of a cached function. */
@@ -66,7 +77,7 @@ type Scopes<T> = {
     : never
 }
 
-export interface RepositoryOptions<T> extends Conversion<any, any> {
+export interface RepositoryOptions<T> {
   prefix: string
   /** For each method to cache, a function from its arguments to its scope. */
   reads: Scopes<T>
@@ -78,6 +89,10 @@ export interface RepositoryOptions<T> extends Conversion<any, any> {
   /** Default 3 seconds. */
   lockTtl?: Duration
   version?: number | string
+  /** Turns the result of the read named `method` into data that can be stored. */
+  serialize?(result: any, method: MethodNames<T>): unknown
+  /** Turns that data back into a result, on a miss as on a hit. */
+  revive?(stored: any, method: MethodNames<T>): unknown
 }
 
 /** Works as a standard decorator and under `experimentalDecorators`. */

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http'
 import { FreshgooseError } from '../core/errors'
 import type { CacheKey } from '../core/input/checks'
-import { checkFunction } from '../values/value-lookup'
+import { checkFunction } from '../values/conversion'
 
 export type Middleware<Request> = (request: Request, response: ServerResponse, next: (error?: unknown) => void) => void
 export type KeysOf<Request> = (request: Request) => CacheKey | readonly CacheKey[]

@@ -1,12 +1,13 @@
 import type { Engine } from '../core/engine'
 import { checkOptionNames } from '../core/input/checks'
 import { parseOptionalDuration } from '../core/input/duration'
-import { List, PAGE_OPTIONS, parseId, parseScore, scoreOrNow } from './list'
+import { List, PAGE_OPTIONS, parseId, parseScore } from './list'
 import type { InsertOptions, ListItemOptions, PageOptions, UpdateScoreOptions } from './options'
 
 export async function insertId(engine: Engine, options: InsertOptions): Promise<void> {
   checkOptionNames('insertToPaginatedList()', options, ['key', 'id', 'score', 'listExpiry'])
-  const item = { id: parseId('id', options.id), score: scoreOrNow('score', options.score) }
+  const { id, score = Date.now() } = options
+  const item = { id: parseId('id', id), score: parseScore('score', score) }
   await new List(engine, 'key', options.key).add([item], parseOptionalDuration('listExpiry', options.listExpiry))
 }
 

@@ -4,7 +4,7 @@ import { FreshgooseError } from '../core/errors'
 import { parseBoolean, parseCount, parseKey, unexpected } from '../core/input/checks'
 import type { Fields } from '../core/objects'
 import { type Command, type Reply, Stored } from '../core/store'
-import { storeIsFull } from '../values/values'
+import { checkTaken } from '../values/values'
 import type { PageOptions } from './options'
 
 type ListOp = 'listAdd' | 'listPage' | 'listEdit'
@@ -41,10 +41,6 @@ export function parseScore(name: string, score: unknown): number {
   const number = isNumeric ? Number(score) : score
   if (typeof number === 'number' && Number.isFinite(number)) return number
   throw unexpected('INVALID_ARGUMENT', name, 'a finite number or a Date', score)
-}
-
-export function scoreOrNow(name: string, score: unknown): number {
-  return score === undefined ? Date.now() : parseScore(name, score)
 }
 
 /** One paginated list: a sorted set of ids. */
@@ -96,7 +92,7 @@ export class List {
 
   private async send<Name extends ListOp>(op: Name, args: Command<Name>['args']): Promise<Reply<Name>> {
     const reply = await this.engine.link.send({ op, key: this.key, args })
-    if (reply[0] === Stored.full) throw storeIsFull()
+    checkTaken(reply[0])
     if (reply[0] !== Stored.damaged) return reply
     throw new FreshgooseError(
       'DAMAGED_DATA',

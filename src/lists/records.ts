@@ -2,10 +2,10 @@ import type { Engine } from '../core/engine'
 import type { FreshgooseError } from '../core/errors'
 import { checkOptionNames, parseBoolean, unexpected } from '../core/input/checks'
 import { parseDuration, parseOptionalDuration } from '../core/input/duration'
+import { checkOptionalFunction } from '../values/conversion'
 import { getOrLoadValues } from '../values/many-values'
-import { checkFunction } from '../values/value-lookup'
-import { GET_OR_REFRESH_OPTIONS, getOrRefreshValue, getValue, putCommand, sendPut } from '../values/values'
-import { idOfRecord, List, PAGE_OPTIONS, parseId, parseScore, scoreOrNow } from './list'
+import { GET_OR_REFRESH_OPTIONS, getOrRefreshValue, putCommand, sendPut } from '../values/values'
+import { idOfRecord, List, PAGE_OPTIONS, parseId, parseScore } from './list'
 import type {
   GetOrRefreshInListOptions,
   InsertRecordsOptions,
@@ -39,9 +39,10 @@ export async function insertRecords<T extends ListRecord>(
   const prefix = payloadPrefix(list, options.cacheDataPrefix)
   const listLifeMs = parseOptionalDuration('listExpiry', options.listExpiry)
   const payloadLifeMs = parseDuration('cachePayloadExpiry', options.cachePayloadExpiry ?? PAYLOAD_EXPIRY)
+  const now = Date.now()
   const items = Array.from(listData, (record, at) => ({
     id: idOfRecord(`listData[${at}]`, record),
-    score: scoreOrNow(`The score of listData[${at}]`, record.score),
+    score: record.score === undefined ? now : parseScore(`The score of listData[${at}]`, record.score),
   }))
   const withPayloads = parseBoolean('cachePayload', options.cachePayload, false)
   const puts = withPayloads
@@ -51,38 +52,23 @@ export async function insertRecords<T extends ListRecord>(
   await Promise.all([...puts.map((put) => sendPut(engine, put)), list.add(items, listLifeMs)])
 }
 
-/** Each payload is read through the cache as usual, so that a `set` or `del` during the one call still wins. */
-async function loadPayloads(
-  engine: Engine,
-  prefix: string,
-  ids: string[],
-  lifeMs: number,
-  loadMissing: (ids: string[]) => unknown,
-): Promise<Map<string, unknown>> {
-  const loadAll = async (wanted: string[]): Promise<Map<string, unknown>> => {
-    const records = await loadMissing(wanted)
-    checkArray("loadMissing's result", records)
-    const present = (records as unknown[]).filter((record) => record !== undefined && record !== null)
-    return new Map(present.map((record) => [idOfRecord('a record from loadMissing', record), record]))
-  }
-  return getOrLoadValues(engine, prefix, ids, lifeMs, loadAll)
+function loadedById(records: readonly unknown[]): Map<string, unknown> {
+  checkArray("loadMissing's result", records)
+  const present = records.filter((record) => record !== undefined && record !== null)
+  return new Map(present.map((record) => [idOfRecord('a record from loadMissing', record), record]))
 }
 
 export async function pageOfRecords<T>(engine: Engine, options: RecordsPageOptions<T>): Promise<RecordsPage<T>> {
   checkOptionNames('getPaginatedRecordsByPage()', options, RECORDS_PAGE_OPTIONS)
   const { loadMissing } = options
-  checkFunction('loadMissing', loadMissing, true)
+  checkOptionalFunction('loadMissing', loadMissing)
   const lifeMs = parseDuration('cachePayloadExpiry', options.cachePayloadExpiry ?? PAYLOAD_EXPIRY)
   const list = new List(engine, 'key', options.key)
   const prefix = payloadPrefix(list, options.cacheDataPrefix)
   const { ids, ...position } = await list.page(options)
-
-  const payloads = await Promise.all(ids.map((id) => getValue(engine, prefix + id)))
-  const missing = ids.filter((_, at) => payloads[at] === undefined)
-  const loaded =
-    loadMissing && missing.length > 0 ? await loadPayloads(engine, prefix, missing, lifeMs, loadMissing) : undefined
-  const items = ids.map((id, at) => (payloads[at] === undefined ? loaded?.get(id) : payloads[at]))
-  return { items: items.filter((item) => item !== undefined) as T[], ...position }
+  const loadAll = loadMissing && (async (missing: string[]) => loadedById(await loadMissing(missing)))
+  const payloads = await getOrLoadValues(engine, prefix, ids, lifeMs, loadAll)
+  return { items: payloads.filter((payload) => payload !== undefined) as T[], ...position }
 }
 
 export async function getOrRefreshInList<T>(engine: Engine, options: GetOrRefreshInListOptions<T>): Promise<unknown> {

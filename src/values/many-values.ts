@@ -1,42 +1,37 @@
 import { deferred } from '../core/deferred'
 import type { Engine } from '../core/engine'
-import { ValueLookup } from './value-lookup'
-import { ANY_AGE, placeOf, VALUES } from './values'
+import { ANY_AGE, ValueLookup } from './value-lookup'
 
-type ById = Map<string, unknown>
-
-/** Reads the values `prefix + id`, with one call of `loadAll` for all that miss. */
-export async function getOrLoadValues(
+/**
+ * Reads the values `prefix + id` in one round trip, with one call of `loadAll` for all that miss. Each is read through
+ * the cache as usual, so a `set` or `del` during that call still wins.
+ */
+export function getOrLoadValues(
   engine: Engine,
   prefix: string,
   ids: readonly string[],
   lifeMs: number,
-  loadAll: (ids: string[]) => Promise<ById>,
-): Promise<ById> {
+  loadAll?: (ids: string[]) => Promise<Map<string, unknown>>,
+): Promise<unknown[]> {
   const policy = { ...ANY_AGE, ttlMs: lifeMs }
-  const undecided = new Set(ids)
-  const wanted = new Set<string>()
-  const allDecided = deferred()
-  // Starts only when every read has taken its stamp, or found its value after all.
-  const loaded = allDecided.promise.then(() =>
-    wanted.size > 0 ? loadAll(ids.filter((id) => wanted.has(id))) : undefined,
-  )
-  const decide = (id: string): unknown => undecided.delete(id) && undecided.size === 0 && allDecided.resolve()
+  const read = (id: string, load?: () => unknown): unknown =>
+    engine.reader.read(new ValueLookup(engine, prefix + id, policy, load, true))
+  if (!loadAll) return Promise.all(ids.map((id) => read(id)))
 
-  const read = async (id: string): Promise<[string, unknown]> => {
-    const load = async (): Promise<unknown> => {
-      wanted.add(id)
-      decide(id)
-      return (await loaded)?.get(id)
-    }
-    try {
-      return [
-        id,
-        await engine.reader.read(new ValueLookup(engine, placeOf(prefix + id), VALUES, policy, load, undefined, true)),
-      ]
-    } finally {
-      decide(id)
-    }
+  const undecided = new Set(ids)
+  const missing = new Set<string>()
+  const allDecided = deferred()
+  const decide = (id: string): void => {
+    if (undecided.delete(id) && undecided.size === 0) allDecided.resolve()
   }
-  return new Map(await Promise.all(ids.map(read)))
+  // Starts only when every read has either found its value or taken its stamp.
+  const loaded = allDecided.promise.then(() =>
+    missing.size > 0 ? loadAll(ids.filter((id) => missing.has(id))) : undefined,
+  )
+  const load = async (id: string): Promise<unknown> => {
+    missing.add(id)
+    decide(id)
+    return (await loaded)?.get(id)
+  }
+  return Promise.all(ids.map((id) => Promise.resolve(read(id, () => load(id))).finally(() => decide(id))))
 }

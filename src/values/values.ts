@@ -6,19 +6,10 @@ import { type CacheKey, checkOptionNames, parseBoolean, parseKey } from '../core
 import { type Duration, parseOptionalDuration } from '../core/input/duration'
 import type { Policy } from '../core/read/lookup'
 import { type Command, Stored } from '../core/store'
-import type { Source } from '../core/telemetry'
-import {
-  checkConversion,
-  checkFunction,
-  type Conversion,
-  converted,
-  type Place,
-  planFor,
-  ValueLookup,
-} from './value-lookup'
+import { checkConversion, checkOptionalFunction, type Conversion, converted } from './conversion'
+import { ANY_AGE, planOfValue, ValueLookup, VALUES } from './value-lookup'
 
-// eslint-disable-next-line @typescript-eslint/no-explicit-any -- lets `revive` name the stored type itself
-export interface GetOrRefreshOptions<T> extends Conversion<T, any> {
+export interface GetOrRefreshOptions<T> extends Conversion<T> {
   key: CacheKey
   /** Life of a value that the handler loads. Default: kept until evicted. */
   expiry?: Duration
@@ -30,6 +21,12 @@ export interface GetOrRefreshOptions<T> extends Conversion<T, any> {
   parseResult?: boolean
   /** For this long after `expiry`, the old value is served while one refresh runs. */
   staleTtl?: Duration
+}
+
+/** With `parseResult`, the handler may give the value's JSON text. */
+export type ParsingOptions<Options, T> = Omit<Options, 'cacheRefreshHandler'> & {
+  parseResult: true
+  cacheRefreshHandler: () => T | string | PromiseLike<T | string>
 }
 
 export interface SetOptions {
@@ -50,11 +47,6 @@ export const GET_OR_REFRESH_OPTIONS = [
   'revive',
 ]
 
-export const VALUES: Source = { kind: 'value' }
-export const ANY_AGE: Policy = { ttlMs: Infinity, maxAgeMs: Infinity, staleMs: 0, refresh: false }
-
-export const placeOf = (key: unknown): Place => ({ kind: 'value', name: parseKey('key', key), member: '' })
-
 function parsedIfJson(value: unknown): unknown {
   try {
     return typeof value === 'string' ? JSON.parse(value) : value
@@ -64,13 +56,13 @@ function parsedIfJson(value: unknown): unknown {
 }
 
 export function getValue(engine: Engine, key: unknown): unknown {
-  return engine.reader.read(new ValueLookup(engine, placeOf(key), VALUES, ANY_AGE))
+  return engine.reader.read(new ValueLookup(engine, parseKey('key', key), ANY_AGE))
 }
 
 /** The option names are the caller's to check. */
 export function getOrRefreshValue<T>(engine: Engine, options: GetOrRefreshOptions<T>): unknown {
   const { cacheRefreshHandler: handler, serialize, revive } = options
-  checkFunction('cacheRefreshHandler', handler, true)
+  checkOptionalFunction('cacheRefreshHandler', handler)
   checkConversion(options)
   const parseResult = parseBoolean('parseResult', options.parseResult, false)
   const policy: Policy = {
@@ -80,7 +72,7 @@ export function getOrRefreshValue<T>(engine: Engine, options: GetOrRefreshOption
     refresh: parseBoolean('forceRefresh', options.forceRefresh, false),
   }
   const load = handler && (async (): Promise<unknown> => converted(await handler(), serialize))
-  const result = engine.reader.read(new ValueLookup(engine, placeOf(options.key), VALUES, policy, load))
+  const result = engine.reader.read(new ValueLookup(engine, parseKey('key', options.key), policy, load))
   if (!parseResult && !revive) return result
   return Promise.resolve(result).then((value) => converted(parseResult ? parsedIfJson(value) : value, revive))
 }
@@ -92,22 +84,26 @@ export function putCommand(engine: Engine, key: unknown, value: unknown, lifeMs:
       'UNSUPPORTED_VALUE',
       'undefined cannot be stored, since it means absent. Store null, or call del().',
     )
-  const { bucket, field } = planFor(engine, placeOf(key))
+  const { bucket, field } = planOfValue(engine, parseKey('key', key))
   const maxBytes = engine.settings.maxEntryBytes
   const entry = { template: encode(value, { maxBytes, audit: true }), stamps: [], freshMs: lifeMs ?? Infinity }
   return { op: 'put', key: bucket, args: [field, lifeMs ?? 0, writeEntry(field, entry, maxBytes)] }
 }
 
-export function storeIsFull(): FreshgooseError {
-  return new FreshgooseError(
-    'REDIS_FULL',
-    'The store is full, so nothing was changed. Give it more memory or an eviction policy.',
-  )
+/** Throws if the store would not take what it was sent. */
+export function checkTaken(status: number): void {
+  if (status === Stored.full) {
+    const message = 'The store is full, so nothing was changed. Give it more memory or an eviction policy.'
+    throw new FreshgooseError('REDIS_FULL', message)
+  }
+  if (status === Stored.tooLarge) {
+    throw new FreshgooseError('VALUE_TOO_LARGE', "The data does not fit in one of the store's requests.")
+  }
 }
 
 export async function sendPut({ telemetry, writer }: Engine, command: Command<'put'>): Promise<void> {
   const [status] = await writer.replace(command)
-  if (status === Stored.full) throw storeIsFull()
+  checkTaken(status)
   telemetry.invalidation(VALUES)
 }
 
@@ -120,7 +116,7 @@ export function setValue(engine: Engine, options: SetOptions): Promise<void> {
 }
 
 export function deleteValue(engine: Engine, key: unknown): Promise<unknown> {
-  const { bucket } = planFor(engine, placeOf(key))
+  const { bucket } = planOfValue(engine, parseKey('key', key))
   engine.telemetry.invalidation(VALUES)
   return engine.writer.invalidate([{ bucket }])
 }
