@@ -1,9 +1,10 @@
+import { deferred } from '../deferred'
 import { shortHash } from '../ids'
 import type { KeySpace } from '../key-space'
 import type { Batch, Ticket } from '../link/batch'
 import type { Link } from '../link/link'
 import type { Command, Reply } from '../store'
-import { now, sleep } from '../time'
+import { finishesWithin, now, sleep } from '../time'
 import { EVERY_SLOT, type Lease, LEASE_MS } from './lease'
 
 /** A healthy holder answers within about a round trip, so the first polls follow each other with no pause. */
@@ -72,22 +73,35 @@ export class Announcer {
     const reply = batch.reply(ticket)
     const [, , longestLeaseMs, registryAgeMs] = reply
     const repliedAt = now()
-    if (longestLeaseMs > 0) await this.poll(reply, repliedAt + Math.min(longestLeaseMs, LEASE_MS))
+    if (longestLeaseMs > 0)
+      await this.poll(reply, repliedAt + Math.min(longestLeaseMs, LEASE_MS), repliedAt - batch.sentAt)
     // A new registry knows nothing of the leases that the one before it granted.
     if (registryAgeMs < LEASE_MS) await sleepUntil(repliedAt + LEASE_MS - Math.max(0, registryAgeMs))
   }
 
-  private async poll([registry, number]: Reply<'announce'>, deadline: number): Promise<void> {
+  private async poll([registry, number]: Reply<'announce'>, deadline: number, roundTripMs: number): Promise<void> {
     const command: Command<'awaited'> = {
       op: 'awaited',
       key: this.keys.leases,
       args: [this.lease.holder, registry, number],
     }
-    for (let polls = 1; now() < deadline; polls++) {
-      const [waiting] = await this.link.send(command).catch(() => [1])
-      if (!waiting) return
-      if (polls >= EAGER_POLLS)
-        await sleep(Math.min(polls - EAGER_POLLS, LONGEST_PAUSE_MS, Math.max(0, deadline - now())))
+    const heard = deferred()
+    let isHeard = false
+    const onReply = ([waiting]: Reply<'awaited'>): void => {
+      isHeard ||= !waiting
+      if (isHeard) heard.resolve()
+    }
+
+    for (let polls = 0; !isHeard && now() < deadline; polls++) {
+      const batch = this.link.batch()
+      batch.add(command, onReply)
+      // The first poll races the holders' answers, and often wins. Over a slow link the next ones leave before it
+      // is back, rather than cost a whole round trip more.
+      const staggerMs = polls < EAGER_POLLS ? (roundTripMs * 2 ** polls) / 8 : Infinity
+      const pauseMs = Math.min(polls - EAGER_POLLS, LONGEST_PAUSE_MS)
+      const turn = batch.done.then(() => (pauseMs > 0 ? sleep(pauseMs, undefined, { ref: false }) : undefined))
+      const patienceMs = Math.min(staggerMs < 1 ? Infinity : staggerMs, deadline - now())
+      await finishesWithin(patienceMs, Promise.race([heard.promise, turn]))
     }
   }
 }

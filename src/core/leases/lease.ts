@@ -1,8 +1,10 @@
 import { uniqueId } from '../ids'
 import type { KeySpace } from '../key-space'
+import type { Batch } from '../link/batch'
 import type { Link } from '../link/link'
 import type { Reply } from '../store'
 import { now } from '../time'
+import { Breather } from './breather'
 
 export const LEASE_MS = 250
 
@@ -10,6 +12,8 @@ export const LEASE_MS = 250
 const SLOTS = 4096
 export const EVERY_SLOT = -1
 const MOST_EARLY_ANNOUNCEMENTS = 1024
+/** A holder that has stopped hearing delays every write, so it goes without a lease for this long. */
+const DEAF_REST_MS = 5000
 
 /**
  * This process's promise to hear of every write before its writer resolves. While it holds, what has been checked
@@ -19,7 +23,8 @@ export class Lease {
   readonly holder = uniqueId()
 
   private until = -Infinity
-  private beganAt = Infinity
+  /** The round trip that began the lease. */
+  private grant = { sentAt: Infinity, repliedAt: Infinity }
   private askedAt = -Infinity
   private readonly announcedAt: Float64Array
   private registry = ''
@@ -27,9 +32,12 @@ export class Lease {
   private seen = 0
   private readonly heardEarly = new Set<string>()
   /** Granted, but usable only once the announcements made before the grant have been heard. */
-  private extension?: { until: number; latest: number }
-  private renewal?: Promise<void>
-  private subscription: 'none' | 'pending' | 'listening' = 'none'
+  private extension?: { until: number; latest: number; wasInTime: boolean }
+  private isRenewing = false
+  private isListening = false
+  private isReleased = false
+  private restUntil = -Infinity
+  private readonly breather = new Breather()
 
   constructor(
     private readonly link: Link,
@@ -41,12 +49,12 @@ export class Lease {
 
   /** Subscribes, in a process that wants leases. */
   start(): void {
-    if (this.localTtlMs === 0 || this.subscription !== 'none') return
-    this.subscription = 'pending'
+    if (this.localTtlMs === 0) return
     this.link.store.subscribe?.(this.keys.leases, {
-      onListening: (listening) => (this.subscription = listening ? 'listening' : 'pending'),
+      onListening: (listening) => (this.isListening = listening),
       onMessage: (message) => {
         const [registry = '', number, holder, ...slots] = message.split(' ')
+        this.restUntil = -Infinity
         if (holder === this.holder) return
         this.void(slots.map(Number))
         this.hear(registry, Number(number), true)
@@ -54,22 +62,19 @@ export class Lease {
     })
   }
 
-  /**
-   * Asks for the lease, or for more of it, when due. Gives a promise to wait for when a renewal is overdue: a loop of
-   * local hits would otherwise never let its reply in.
-   */
+  /** Asks for the lease, or for more of it, when due. Gives a promise to wait for when the event loop needs a turn. */
   keep(at: number): Promise<void> | undefined {
     const leftMs = this.until - at
-    if (this.subscription !== 'listening' || leftMs > LEASE_MS / 2) return undefined
-    if (!this.renewal && !(leftMs > 0 && this.extension)) this.renew(leftMs <= 0)
-    return leftMs > 0 && leftMs < LEASE_MS / 4 ? this.renewal : undefined
+    if (leftMs <= LEASE_MS / 2 && this.isListening && !this.isRenewing && !this.isReleased) this.renewIfAble(leftMs, at)
+    return leftMs > 0 ? this.breather.pause(at) : undefined
   }
 
   /** Whether a check of `slot` sent at `checkedAt` still stands at `at`. */
   covers(slot: number, checkedAt: number, at: number): boolean {
     return (
       at < this.until &&
-      checkedAt >= this.beganAt &&
+      // A check sent on its own while the grant was on its way may have run before it, on another server.
+      (checkedAt > this.grant.repliedAt || checkedAt === this.grant.sentAt) &&
       checkedAt > this.announcedAt[slot % SLOTS]! &&
       at - checkedAt < this.localTtlMs
     )
@@ -96,28 +101,40 @@ export class Lease {
   /** Ends the lease, so that writers need not wait for it. */
   release(): void {
     this.until = -Infinity
-    this.subscription = 'pending'
+    this.extension = undefined
+    this.isReleased = true
     this.tellRegistry(-1)
+  }
+
+  private renewIfAble(leftMs: number, at: number): void {
+    if (this.extension) {
+      if (leftMs > 0) return
+      // The lease ran out waiting for an announcement that was published while it held.
+      if (this.extension.wasInTime && this.link.downSince < this.grant.sentAt) this.restUntil = at + DEAF_REST_MS
+      this.extension = undefined
+    }
+    if (at >= this.restUntil) this.renew(leftMs <= 0)
   }
 
   private renew(afresh: boolean): void {
     const batch = this.link.batch()
     const registry = afresh ? '' : this.registry
     this.askedAt = now()
-    this.extension = undefined
-    this.renewal = batch.done.then(() => (this.renewal = undefined))
+    this.isRenewing = true
+    void batch.done.then(() => (this.isRenewing = false))
     batch.add({ op: 'lease', key: this.keys.leases, args: [this.holder, registry, this.seen, LEASE_MS] }, (reply) => {
-      if (reply[0] !== registry) this.begin(reply, batch.sentAt)
+      if (this.isReleased) return
+      if (reply[0] !== registry) this.begin(reply, batch)
       // Timed from before the request, the lease ends here no later than in the registry.
-      this.extension = { until: batch.sentAt + LEASE_MS, latest: reply[1] }
+      this.extension = { until: batch.sentAt + LEASE_MS, latest: reply[1], wasInTime: batch.repliedAt < this.until }
       if (this.catchUp() > 0) this.tellRegistry(0)
     })
   }
 
-  private begin([registry, latest]: Reply<'lease'>, at: number): void {
+  private begin([registry, latest]: Reply<'lease'>, { sentAt, repliedAt }: Batch): void {
     this.registry = registry
     this.seen = latest
-    this.beganAt = at
+    this.grant = { sentAt, repliedAt }
   }
 
   private catchUp(): number {

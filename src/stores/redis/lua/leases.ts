@@ -1,3 +1,7 @@
+import { LEASE_MS } from '../../../core/leases/lease'
+
+const LONGEST_LEASE_MS = 2 * LEASE_MS
+
 /**
  * The registry of leases is one hash.
  *   t            its token
@@ -15,7 +19,9 @@ local function readRegistry(key)
       registry[name] = name == 't' and value or tonumber(value)
     else
       local deadline, seen = string.match(value, '^(%d+) (%d+)$')
-      if deadline + 0 > nowMs() then
+      local leftMs = deadline - nowMs()
+      if leftMs > ${LONGEST_LEASE_MS} then error('a deadline that no holder could have set') end
+      if leftMs > 0 then
         registry.holders[string.sub(name, 2)] = { deadline = tonumber(deadline), seen = tonumber(seen) }
       else
         call('HDEL', key, name)
@@ -31,8 +37,9 @@ end
 
 step('lease', 4, 'reset', function(key, holder, token, seen, ms)
   local registry = readRegistry(key)
-  local lease = registry.holders[holder] or { deadline = 0, seen = 0 }
-  if token == registry.t then lease.seen = math.max(lease.seen, seen) elseif ms ~= '0' then lease.seen = registry.n end
+  -- Only a holder with no lease is excused from earlier announcements: a request to start afresh may arrive late.
+  local lease = registry.holders[holder] or { deadline = 0, seen = registry.n }
+  if token == registry.t then lease.seen = math.max(lease.seen, seen) end
   if ms ~= '0' then lease.deadline = nowMs() + ms + 1 end
   if lease.deadline > 0 then call('HSET', key, 'h' .. holder, lease.deadline .. ' ' .. lease.seen) end
   return { registry.t, registry.n }
