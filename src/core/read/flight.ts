@@ -9,11 +9,16 @@ import { now, sleep } from '../time'
 import type { Writer } from '../write/writer'
 import { type Copy, createCopy, isServable, judge } from './copy'
 import { type Draft, draftEntry, type Position } from './draft'
-import { CLAIM_MS, LoadMonitor, PATIENCE_MS } from './load-monitor'
+import { forceFill } from './force-fill'
+import { LoadMonitor, PATIENCE_MS } from './load-monitor'
 import type { Lookup, Plan } from './lookup'
 import { copyFrom, type Probe, probe } from './probe'
 
+/** A claim to load lapses this long after its loader last renewed it. */
+const CLAIM_MS = 1000
 const LONGEST_POLL_MS = 50
+/** When results are not being stored, waiting for each load in turn would queue the whole fleet. */
+const MOST_LOADS_AWAITED = 2
 /** After this many unusable entries or outdated plans in a row, writes are outrunning the cache. */
 const MOST_RETRIES = 3
 
@@ -46,6 +51,7 @@ export class Flight {
   readonly overtaken = deferred()
 
   private readonly claim: string
+  private readonly claimMs: number
   private skipVersion: number
   private monitor?: LoadMonitor
 
@@ -57,6 +63,8 @@ export class Flight {
     private readonly inBackground = false,
   ) {
     this.claim = lookup.load ? uniqueId() : ''
+    // A load that waits for nobody may itself read the entry, so nobody may wait for it either.
+    this.claimMs = lookup.loadsAlone ? 0 : CLAIM_MS
     // A cleared bucket may still hold the same entry under a new token.
     const skipped = rejection.reason === 'cleared' ? undefined : rejection.copy
     this.skipVersion = lookup.policy.refresh ? ANY_VERSION : (skipped?.version ?? 0)
@@ -86,8 +94,15 @@ export class Flight {
       await writer.invalidate([{ clock: firstClock.key, tags: [plan.field] }])
 
     const beganAt = now()
+    let awaitedLoads: Set<unknown> | undefined
     for (let polls = 0, rejections = 0; ;) {
-      const found = await probe(link, plan, [plan.field, this.skipVersion, this.claim, CLAIM_MS, this.rotates(plan)])
+      const found = await probe(link, plan, [
+        plan.field,
+        this.skipVersion,
+        this.claim,
+        this.claimMs,
+        this.rotates(plan),
+      ])
       if (!found) return { kind: 'bypass', reason: 'redis-down' }
       const [status] = found.reply
       this.stampedAt = found.batch.sentAt
@@ -100,7 +115,7 @@ export class Flight {
         continue
       }
       if (status === Fetched.absent) return { kind: 'absent', reason: this.rejection.reason }
-      if (status === Fetched.full) return { kind: 'bypass', reason: 'redis-full' }
+      if (status === Fetched.full) return this.giveUp(plan, { kind: 'bypass', reason: 'redis-full' })
 
       const certainTags = plan.tags?.() ?? []
       const known = plan.clocks.map((clock, at) => Dependency.since(clock, certainTags[at] ?? []))
@@ -108,8 +123,11 @@ export class Flight {
         return this.release(plan, { kind: 'bypass', reason: 'write-in-flight' })
       }
       const waitsForOther = status === Fetched.busy && !this.lookup.policy.refresh && !this.lookup.loadsAlone
-      if (!waitsForOther || now() - beganAt > PATIENCE_MS.undisturbed) return this.load(plan, found, known)
+      if (!waitsForOther) return this.load(plan, found, known)
       if (this.inBackground) return { kind: 'absent', reason: 'expired' }
+      awaitedLoads = (awaitedLoads ?? new Set()).add(found.reply[3])
+      if (awaitedLoads.size > MOST_LOADS_AWAITED || now() - beganAt > PATIENCE_MS.undisturbed)
+        return this.load(plan, found, known)
       await sleep(Math.min(2 ** polls++, LONGEST_POLL_MS))
     }
   }
@@ -127,11 +145,11 @@ export class Flight {
   }
 
   private async load(plan: Plan, found: Probe, known: Dependency[]): Promise<Outcome> {
-    const { lookup, claim, parts } = this
+    const { lookup, claim, claimMs, parts } = this
     const { reason } = this.rejection
     const positions = plan.clocks.map(({ epoch, sequence }): Position => [epoch, sequence])
     const onOvertaken = this.overtaken.resolve
-    this.monitor = new LoadMonitor(parts.link, { plan, claim, token: found.reply[1], known, onOvertaken })
+    this.monitor = new LoadMonitor(parts.link, { plan, claim, claimMs, token: found.reply[1], known, onOvertaken })
 
     let value: unknown
     let draft: Draft | BypassReason
@@ -144,7 +162,7 @@ export class Flight {
       this.monitor.stop()
     }
     if (typeof draft === 'string')
-      return this.release(plan, { kind: 'loaded', value, kept: false, reason, bypass: draft })
+      return this.giveUp(plan, { kind: 'loaded', value, kept: false, reason, bypass: draft })
 
     const [, token, version] = found.reply
     const { sentAt } = found.batch
@@ -155,7 +173,7 @@ export class Flight {
     const verdict = judge(copy, lookup, storedAt, parts.link.trustedSince)
     const outcome: Outcome = { kind: 'loaded', value, copy, kept: false, reason }
     if (verdict === 'marked') outcome.bypass = 'write-in-flight'
-    if (verdict !== 'fresh' || value === undefined) return this.release(plan, outcome)
+    if (verdict !== 'fresh' || value === undefined) return this.giveUp(plan, outcome)
 
     const rotate = this.rotates(plan)
     const fill: Command<'fill'> = {
@@ -164,7 +182,7 @@ export class Flight {
       args: [plan.field, claim, token, version, Number.isFinite(lifeMs) ? lifeMs : 0, rotate, draft.text],
     }
     if (plan.races) for (const clock of plan.clocks) clock.sync(parts.link.batch())
-    const filling = rotate ? parts.writer.replace(fill) : parts.link.send(fill)
+    const filling = rotate ? forceFill(parts, plan, fill) : parts.link.send(fill)
     const [status, newToken] = await filling.catch(() => [Stored.refused, ''] as const)
     outcome.kept = status === Stored.yes && validityOf(copy.dependencies) !== 'written'
     if (outcome.kept) copy.token = newToken
@@ -181,6 +199,12 @@ export class Flight {
   /** A forced refresh of a value voids older loads and copies by changing the bucket's token. */
   private rotates(plan: Plan): 0 | 1 {
     return this.lookup.policy.refresh && plan.clocks.length === 0 ? 1 : 0
+  }
+
+  /** Stores nothing. A forced refresh still must not leave the old value to be served. */
+  private giveUp(plan: Plan, outcome: Outcome): Outcome | Promise<Outcome> {
+    if (!this.rotates(plan)) return this.release(plan, outcome)
+    return this.parts.writer.invalidate([{ bucket: plan.bucket }]).then(() => outcome)
   }
 
   private release<T>(plan: Plan, result: T): T {

@@ -5,8 +5,6 @@ import { clearInterval, now, setInterval } from '../time'
 import type { Plan } from './lookup'
 import { probe } from './probe'
 
-/** A claim to load lapses this long after its loader last renewed it. */
-export const CLAIM_MS = 1000
 /** Newcomers stop waiting for a load after this long, or sooner if a write may have overtaken it. */
 export const PATIENCE_MS = { undisturbed: 10_000, disturbed: 1000 }
 const REVIEW_EVERY_MS = 250
@@ -14,6 +12,7 @@ const REVIEW_EVERY_MS = 250
 export interface RunningLoad {
   plan: Plan
   claim: string
+  claimMs: number
   /** The bucket's token when the load began. */
   token: string
   /** What the result depends on, whatever it turns out to be. */
@@ -40,10 +39,10 @@ export class LoadMonitor {
 
   async review(): Promise<void> {
     if (this.isReviewing || this.isStopped) return
-    const { plan, claim, token, onOvertaken } = this.load
+    const { plan, claim, claimMs, token, onOvertaken } = this.load
     this.isReviewing = true
     // An overtaken load still keeps its bucket alive, in case its result proves valid after all.
-    const found = await probe(this.link, plan, [plan.field, ANY_VERSION, claim, this.isOvertaken ? 0 : CLAIM_MS, 0])
+    const found = await probe(this.link, plan, [plan.field, ANY_VERSION, claim, this.isOvertaken ? 0 : claimMs, 0])
     this.isReviewing = false
     if (this.isStopped || this.isOvertaken || (found?.reply[1] === token && this.isWorthWaitingFor)) return
     this.isOvertaken = true
