@@ -1,43 +1,49 @@
 import type { mongo } from 'mongoose'
 import { EVERYTHING, type Tags } from '../../core/clock'
 import type { Engine } from '../../core/engine'
+import { FreshgooseError } from '../../core/errors'
 import type { Fields } from '../../core/objects'
 import { now } from '../../core/time'
 import { isIgnored } from '../ignored'
 import { touchesOfChange } from '../tags/change-touches'
 import { combineAny } from '../writes/combine'
+import { ChangeFeed } from './change-feed'
+import { LagGauge, sayHello } from './lag-gauge'
 
-const BATCH_SIZE = 500
-const AWAIT_MS = 200
 const DOCUMENT_EVENTS = new Set(['insert', 'update', 'replace', 'delete'])
-/** MongoDB 6.0, the first to report created collections and indexes. */
-const EXPANDED_EVENTS_WIRE_VERSION = 17
-/** The server's codes for a position that it cannot read or no longer has. */
-const UNUSABLE_POSITION = new Set([2, 9, 260, 280, 286, 40647, 40648, 40649, 50811])
+const ANSWER_WITHIN_MS = 6000
 
-type Stream = mongo.ChangeStream & { cursor: { bufferedCount(): number } }
 type Namespace = { db?: string; coll?: string } | undefined
+
+/** The error's name alone, since its message may quote a document. */
+function nameOf(error: unknown): string {
+  const { codeName, name } = error as mongo.MongoServerError
+  return codeName ?? name
+}
 
 /** Turns one database's change stream into invalidations. */
 export class Follower {
-  /** Why it ended. */
-  failure: string | undefined
-
-  private stream?: Stream
+  private feed?: ChangeFeed
   private isStopped = false
+  private endedBy: string | undefined
   private progress: string | undefined
-  private heardAt = now()
+  /** Since when MongoDB has owed an answer. */
+  private askedAt = now()
+  /** Whether starting afresh could get past an error, because the stream was resumed or has worked. */
+  private mayStartAfresh = false
 
   constructor(
     private readonly engine: Engine,
-    private readonly db: mongo.Db,
+    private readonly client: mongo.MongoClient,
+    private readonly database: string,
     position: string,
   ) {
-    this.run(position).catch((error: mongo.MongoServerError) => (this.failure = error.codeName ?? error.name))
+    this.run(position).catch((error: unknown) => (this.endedBy = nameOf(error)))
   }
 
-  get silentMs(): number {
-    return now() - this.heardAt
+  /** Why it is of no more use, if so. */
+  get failure(): string | undefined {
+    return this.endedBy ?? (now() - this.askedAt > ANSWER_WITHIN_MS ? 'no answer' : undefined)
   }
 
   /** A position up to which everything is invalidated, if the stream has been up to date since the last call. */
@@ -49,64 +55,65 @@ export class Follower {
 
   stop(): void {
     this.isStopped = true
-    this.stream?.close().catch(() => {})
+    this.feed?.close()
   }
 
   private async run(from: string): Promise<void> {
-    const hello = await this.db.command({ hello: 1 })
-    const showExpandedEvents = Number(hello.maxWireVersion) >= EXPANDED_EVENTS_WIRE_VERSION || undefined
+    const db = this.client.db(this.database)
+    let lostBy: string | undefined
     for (let position = from; !this.isStopped; position = '') {
-      const options = {
-        batchSize: BATCH_SIZE,
-        maxAwaitTimeMS: AWAIT_MS,
-        readPreference: 'primary',
-        readConcern: 'majority',
-        raw: false,
-      } as const
-      const stream = this.db.watch([], {
-        ...options,
-        showExpandedEvents,
-        ...(position && { startAfter: { _data: position } }),
-      }) as Stream
-      this.stream = stream
+      const hello = await sayHello(db)
+      if (this.isStopped) return
+      const feed = (this.feed = new ChangeFeed(this.client, this.database, Number(hello.maxWireVersion), position))
+      this.mayStartAfresh = position !== ''
       try {
-        await this.follow(stream, position === '')
+        if (position === '') await this.startAfresh(feed, lostBy)
+        lostBy = undefined
+        await this.follow(feed, new LagGauge(db, hello))
       } catch (error) {
-        if (position === '' || !UNUSABLE_POSITION.has(Number((error as mongo.MongoServerError).code))) throw error
+        // The driver has resumed what it could. Lost history, a damaged token and an event too large for BSON would
+        // all fail again from the same position.
+        if (!this.mayStartAfresh) throw error
+        lostBy = nameOf(error)
       } finally {
-        await stream.close()
+        feed.close()
       }
     }
   }
 
-  /** Returns when the stream has ended, as it does when the database is dropped. */
-  private async follow(stream: Stream, hasNoHistory: boolean): Promise<void> {
-    const { keys, writer } = this.engine
-    for (let mustSweep = hasNoHistory; !this.isStopped; mustSweep = false) {
-      const events = await this.nextBatch(stream)
-      if (events.some((event) => event.operationType === 'invalidate')) return
-      // The stream is open by now, so nothing can fall between the sweep and its first event.
-      const isAnnounced = mustSweep
-        ? await writer.sweep({ start: keys.clocksOf(this.db.databaseName), kinds: ['clock'] })
-        : await this.announce(events)
-      if (!isAnnounced) throw Object.assign(new Error(), { name: 'Redis is unavailable' })
-      this.heardAt = now()
-      if (events.length < BATCH_SIZE) this.progress = (stream.resumeToken as { _data?: string } | null)?._data
+  /** Opens the stream and only then invalidates the whole database, so that no write can fall between the two. */
+  private async startAfresh(feed: ChangeFeed, lostBy: string | undefined): Promise<void> {
+    const { keys, telemetry, writer } = this.engine
+    await feed.next()
+    await this.tellRedis(writer.sweep({ start: keys.clocksOf(this.database), kinds: ['clock'] }))
+    this.progress = feed.position
+    if (lostBy === undefined) return
+    const message = `The change stream of ${this.database} lost its place (${lostBy}), so its cached queries were dropped.`
+    telemetry.error(new FreshgooseError('WATCH_FAILED', message))
+  }
+
+  private async follow(feed: ChangeFeed, gauge: LagGauge): Promise<void> {
+    while (!this.isStopped) {
+      const events = await feed.next()
+      if (!events || this.isStopped) return
+      this.mayStartAfresh = true
+      await this.tellRedis(this.announce(events))
+      if (gauge.isUpToDate(events)) this.progress = feed.position
     }
   }
 
-  private async nextBatch(stream: Stream): Promise<Fields[]> {
-    const events: Fields[] = []
-    do {
-      const event = await stream.tryNext()
-      if (event) events.push(event as unknown as Fields)
-    } while (!stream.closed && stream.cursor.bufferedCount() > 0)
-    return events
+  private async tellRedis(announcing: Promise<boolean>): Promise<void> {
+    this.askedAt = Infinity
+    const isAnnounced = await announcing
+    this.askedAt = now()
+    if (isAnnounced) return
+    this.mayStartAfresh = false
+    throw Object.assign(new Error(), { name: 'Redis is unavailable' })
   }
 
   private announce(events: Fields[]): Promise<boolean> {
+    const { database } = this
     const { keys, settings, telemetry, writer } = this.engine
-    const database = this.db.databaseName
     const byCollection = new Map<string, Tags[]>()
     for (const event of events) {
       const tags = DOCUMENT_EVENTS.has(event.operationType as string) ? touchesOfChange(event) : [EVERYTHING]

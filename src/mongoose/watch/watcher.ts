@@ -14,6 +14,8 @@ const LEADERSHIP_MS = 1000
 /** Entries are trusted while the stream was up to date this recently. */
 const STALLED_AFTER_MS = 3000
 const FIRST_READ_WAITS_MS = 3000
+/** A database that this process has stopped reading, such as an idle tenant's, is left to the others. */
+const IDLE_AFTER_MS = 5 * 60_000
 
 /** This process's part in following one database: it leads if nobody else does, and knows whether the leader keeps up. */
 export class Watcher {
@@ -28,6 +30,7 @@ export class Watcher {
   private trustedUntil = -Infinity
   private follower?: Follower
   private restUntil = -Infinity
+  private askedAt = now()
 
   constructor(
     private readonly engine: Engine,
@@ -41,8 +44,10 @@ export class Watcher {
     this.ended = this.run()
   }
 
+  /** Asked for each read. */
   get isTrusted(): boolean {
-    return now() < this.trustedUntil
+    this.askedAt = now()
+    return this.askedAt < this.trustedUntil
   }
 
   stop(): Promise<void> {
@@ -51,7 +56,8 @@ export class Watcher {
   }
 
   private get isWanted(): boolean {
-    return !this.stopping.signal.aborted && Boolean((this.client as { topology?: unknown }).topology)
+    const isOpen = this.engine.link.state !== 'closed' && Boolean((this.client as { topology?: unknown }).topology)
+    return isOpen && !this.stopping.signal.aborted && now() - this.askedAt < IDLE_AFTER_MS
   }
 
   private async run(): Promise<void> {
@@ -62,29 +68,31 @@ export class Watcher {
       await sleep(this.starting ? FIRST_HEARTBEATS_MS : HEARTBEAT_MS, undefined, { ref: false, signal }).catch(() => {})
     }
     this.firstTrusted.resolve()
-    if (this.follower)
-      await this.engine.link.send({ op: 'lead', key: this.key, args: [this.id, 0, ''] }).catch(() => {})
+    if (!this.follower) return
+    const progress = this.follower.takeProgress() ?? ''
     this.dismissFollower()
+    await this.engine.link.send({ op: 'lead', key: this.key, args: [this.id, 0, progress] }).catch(() => {})
   }
 
   private async heartbeat(): Promise<void> {
-    const askedAt = now()
+    const sentAt = now()
     const progress = this.follower?.takeProgress() ?? ''
     const [leading, position, silentMs] = await this.engine.link.send({
       op: 'lead',
       key: this.key,
       args: [this.id, LEADERSHIP_MS, progress],
     })
-    this.trustedUntil = silentMs < 0 ? -Infinity : askedAt - silentMs + STALLED_AFTER_MS
-    if (this.isTrusted) this.firstTrusted.resolve()
+    this.trustedUntil = silentMs < 0 ? -Infinity : sentAt - silentMs + STALLED_AFTER_MS
+    if (now() < this.trustedUntil) this.firstTrusted.resolve()
 
     if (!leading) return this.dismissFollower()
-    this.follower ??= new Follower(this.engine, this.client.db(this.database), position.slice(1))
-    const failure = this.follower.failure ?? (this.follower.silentMs > 2 * STALLED_AFTER_MS ? 'no answer' : undefined)
+    this.follower ??= new Follower(this.engine, this.client, this.database, position.slice(1))
+    const { failure } = this.follower
     if (failure === undefined || !this.isWanted) return
     const message = `The change stream of ${this.database} failed (${failure}). Its reads bypass the cache unless a process resumes it.`
     this.engine.telemetry.error(new FreshgooseError('WATCH_FAILED', message))
     this.dismissFollower()
+    this.firstTrusted.resolve()
     // Lets the leadership lapse, for a process with a better connection.
     this.restUntil = now() + LEADERSHIP_MS + 2 * HEARTBEAT_MS
   }
