@@ -24,10 +24,13 @@ export interface Operations {
 
   /** A bucket's token; '' when it has none. */
   token: { args: []; reply: [token: string] }
-  /** Reads an entry, or else claims its load for `claimMs` (0 gives way to others). `rotate` first voids older loads. */
+  /**
+   * Reads an entry, or else claims its load for `claimMs` (0 gives way to others). `rotate` first voids older loads.
+   * When busy, `load` tells one claim from the next.
+   */
   fetch: {
     args: [field: string, skipVersion: number, claim: string, claimMs: number, rotate: Flag]
-    reply: [status: number, token: string, nowUs: number, ...entry: [] | StoredEntry]
+    reply: [status: number, token: string, nowUs: number, ...entry: [] | [load: number] | StoredEntry]
   }
   /** Releases a claim and stores `text`, if any, provided that the token stands and no later load got there first. */
   fill: {
@@ -108,6 +111,8 @@ export interface Store {
   /** Follows a channel, where the store can. Without one there are no leases. */
   subscribe?(channel: string, subscriber: Subscriber): void
   onConnectionChange(listener: (connected: boolean, reason?: string) => void): void
+  /** Replaces a connection that the store opened itself. */
+  reconnect?(): void
   /** Closes what the store opened itself. */
   close(): void
 }

@@ -1,4 +1,5 @@
 import { ANY_VERSION, Fetched, LIMITS, Stored } from '../../../core/store'
+import { MARK_MS } from '../../../core/write/change'
 
 /**
  * A bucket is one hash.
@@ -13,12 +14,16 @@ import { ANY_VERSION, Fetched, LIMITS, Stored } from '../../../core/store'
 export const BUCKET_CHECKS = `
 step('token', 0, 'retype', function(key)
   local token = call('HGET', key, 't')
-  return { isOurs(token) and token or '' }
+  if not isOurs(token) then return { '' } end
+  isFull(key)
+  return { token }
 end)
 `
 
 /** Each fill looks at this many fields, which keeps the expired ones to about one in as many. */
 const PRUNE_SAMPLE = 6
+/** No claim or held lock reaches this far ahead, unless it is garbage or the server's clock was set back. */
+const LONGEST_HOLD_MS = 2 * Math.max(MARK_MS, LIMITS.loadGraceMs)
 
 export const BUCKET_WRITES = `
 local function liveHeader(header)
@@ -30,16 +35,21 @@ end
 local function liveOwners(text)
   local owners = {}
   for id, deadline in string.gmatch(text or '', '(%S+) (%d+)') do
-    if tonumber(deadline) > nowMs() then owners[id] = tonumber(deadline) end
+    local leftMs = deadline - nowMs()
+    if leftMs > 0 and (leftMs <= ${LONGEST_HOLD_MS} or id == '*') then owners[id] = tonumber(deadline) end
   end
   return owners
+end
+
+local function expireAt(key, deadline)
+  call('PEXPIREAT', key, math.min(deadline, ${Number.MAX_SAFE_INTEGER}))
 end
 
 local function expireWithLastUse(key)
   local latest, loading = unpack(call('HMGET', key, 'x', 'y'))
   if latest == '0' then return call('PERSIST', key) end
   local _, loadDeadline = next(liveOwners(loading))
-  call('PEXPIREAT', key, math.max(tonumber(string.match(latest or '', '^%d+$')) or 0, loadDeadline or 0))
+  expireAt(key, math.max(tonumber(string.match(latest or '', '^%d+$')) or 0, loadDeadline or 0))
 end
 
 local function storeEntry(key, field, version, lifeMs, text, latest)
@@ -64,7 +74,7 @@ step('fetch', 5, 'retype', function(key, field, skipVersion, claim, claimMs, rot
   local version, storedAt, expiresAt, from = liveHeader(header)
   local text = version and skipVersion ~= '${ANY_VERSION}' and version ~= tonumber(skipVersion) and call('HGET', key, 'd' .. field)
   if not text and claim == '' then return { ${Fetched.absent}, '', nowUs() } end
-  if not text and isFull(key) then return { ${Fetched.full}, '', nowUs() } end
+  if isFull(key) and not text then return { ${Fetched.full}, '', nowUs() } end
 
   local isNew = rotate == '1' or not isOurs(token)
   if isNew then
@@ -77,7 +87,9 @@ step('fetch', 5, 'retype', function(key, field, skipVersion, claim, claimMs, rot
   end
 
   local owner = next(liveOwners(claimed))
-  if owner and owner ~= claim and not isNew then return { ${Fetched.busy}, token, nowUs() } end
+  if owner and owner ~= claim and not isNew then
+    return { ${Fetched.busy}, token, nowUs(), tonumber(string.sub(redis.sha1hex(owner), 1, 7), 16) }
+  end
   call('HSET', key, 'c' .. field, claim .. ' ' .. nowMs() + claimMs, 'y', claim .. ' ' .. nowMs() + ${LIMITS.loadGraceMs})
   expireWithLastUse(key)
   return { ${Fetched.claimed}, token, nowUs() }
@@ -133,7 +145,7 @@ step('clear', 3, 'retype', function(key, lock, holdMs, lingerMs)
   call('UNLINK', key)
   if latest > 0 then
     call('HSET', key, 'l', table.concat(words, ' '))
-    call('PEXPIREAT', key, latest)
+    expireAt(key, latest)
   end
   return {}
 end)

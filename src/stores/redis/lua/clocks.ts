@@ -9,11 +9,12 @@ import { MARK_MS } from '../../../core/write/change'
  */
 export const CLOCK_CHECKS = `
 local function saveHead(key, clock)
-  isFull(key)
-  if clock.head then call('ZREM', key, clock.head) end
+  local replaced = clock.head
   clock.revision = clock.revision + 1
   clock.head = clock.epoch .. ':' .. clock.sequence .. ':' .. clock.revision
   call('ZADD', key, '+inf', clock.head)
+  -- Removed last: an emptied key would lose its expiry.
+  if replaced then call('ZREM', key, replaced) end
 end
 
 local function parseHead(head)
@@ -24,7 +25,6 @@ end
 -- Marks stay: their writes are still running.
 local function newEpoch(key)
   local clock = { epoch = newToken(), sequence = 0, revision = 0 }
-  isFull(key)
   call('ZREMRANGEBYSCORE', key, 0, '+inf')
   saveHead(key, clock)
   call('PEXPIRE', key, ${LIMITS.idleClockMs})
@@ -51,7 +51,6 @@ local function lapseMarks(key, clock)
   local lapsed = false
   for _, range in ipairs({ { -nowMs(), '(0' }, { '-inf', -nowMs() - ${2 * MARK_MS} } }) do
     for _, mark in ipairs(call('ZRANGE', key, range[1], range[2], 'BYSCORE')) do
-      isFull(key)
       call('ZREM', key, mark)
       logWrite(key, clock, string.match(mark, ' (.*)$') or '')
       lapsed = true
@@ -65,6 +64,7 @@ local function lines(opening, members)
 end
 
 step('sync', 2, 'reset', function(key, head, marked)
+  isFull(key)
   if marked == '0' and isOurs(head) and call('ZSCORE', key, head) then return {} end
   local clock, known = readClock(key), parseHead(head)
   if known.epoch == clock.epoch and known.revision > clock.revision then clock = newEpoch(key) end
@@ -88,6 +88,7 @@ end)
 
 export const CLOCK_WRITES = `
 step('mark', 2, 'reset', function(key, mark, ms)
+  isFull(key)
   saveHead(key, readClock(key))
   call('ZADD', key, -nowMs() - ms, mark)
   call('PEXPIRE', key, ${LIMITS.idleClockMs})
@@ -95,8 +96,8 @@ step('mark', 2, 'reset', function(key, mark, ms)
 end)
 
 step('advance', 2, 'reset', function(key, mark, tags)
-  local clock = readClock(key)
   isFull(key)
+  local clock = readClock(key)
   if mark ~= '' then call('ZREM', key, mark) end
   local trimmed = tags ~= '' and logWrite(key, clock, tags)
   saveHead(key, clock)

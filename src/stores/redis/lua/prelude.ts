@@ -41,11 +41,13 @@ end
 
 -- Call before any write. A full Redis lets a script write freely once it has deleted, so that invalidations go
 -- through; steps that add data have to know what the answer was before that.
+-- Call before vouching for an entry too: a Redis that refuses all writes, as after a failed save, misses invalidations.
 local full
 local function isFull(key)
   if full == nil then
     local reply = redis.pcall('SETNX', key, '')
-    full = type(reply) == 'table' and string.find(reply.err, 'OOM', 1, true) ~= nil
+    if type(reply) == 'table' and not string.find(reply.err, 'OOM ', 1, true) then error(reply) end
+    full = type(reply) == 'table'
     if reply == 1 then call('UNLINK', key) end
     if full then redis.pcall('HDEL', key, '') end
   end
