@@ -20,6 +20,8 @@ export class Batch {
   readonly done: Promise<void>
   sentAt = Infinity
   repliedAt = Infinity
+  /** Whether the store may run the commands, even after a failure. */
+  hasLeft = false
   failure?: FreshgooseError
 
   private readonly resolve: () => void

@@ -22,7 +22,7 @@ export class Link {
 
   constructor(
     readonly store: Store,
-    private readonly timeoutMs: number,
+    readonly timeoutMs: number,
     private readonly telemetry: Telemetry,
   ) {}
 
@@ -98,6 +98,7 @@ export class Link {
     // Full batches go one after another, so that each has the whole deadline to itself.
     if (this.queue.length > 0) void batch.done.then(this.flush)
     batch.sentAt = now()
+    batch.hasLeft = this.canSend
     this.inFlight.add(batch)
     this.call(
       () => this.store.execute(batch.commands),

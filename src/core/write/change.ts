@@ -23,10 +23,10 @@ export const keyOf = (change: Change): string => ('clock' in change ? change.clo
 const textOf = (tags: Tags): string => hashTags(tags).join(' ')
 
 /** Keeps readers away from what `change` will touch, under the writer's `id`. */
-export function markCommand(change: Change, id: string): Command<'mark'> | Command<'clear'> {
+export function markCommand(change: Change, id: string, ms = MARK_MS): Command<'mark'> | Command<'clear'> {
   return 'clock' in change
-    ? { op: 'mark', key: change.clock, args: [`${id} ${textOf(change.tags)}`, MARK_MS] }
-    : { op: 'clear', key: change.bucket, args: [id, MARK_MS, 0] }
+    ? { op: 'mark', key: change.clock, args: [`${id} ${textOf(change.tags)}`, ms] }
+    : { op: 'clear', key: change.bucket, args: [id, ms, 0] }
 }
 
 /** Invalidates what `change` touched, and lifts `mark`, the first argument of its `markCommand`. */

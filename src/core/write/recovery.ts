@@ -1,5 +1,7 @@
+import { LRUCache } from 'lru-cache'
 import { EVERYTHING } from '../clock'
 import { deferred } from '../deferred'
+import { uniqueId } from '../ids'
 import type { KeySpace } from '../key-space'
 import type { Announcer } from '../leases/announcer'
 import { EVERY_SLOT } from '../leases/lease'
@@ -7,25 +9,31 @@ import type { Link } from '../link/link'
 import type { Command } from '../store'
 import type { Telemetry } from '../telemetry'
 import { clearInterval, finishesWithin, now, setInterval } from '../time'
-import { type Change, keyOf, settleCommand } from './change'
+import { type Change, keyOf, MARK_MS, markCommand, settleCommand } from './change'
 import { changesOf, type Sweep, sweepOfEverything } from './sweep'
 
 const PROBE_EVERY_MS = 100
-/** A probe unanswered for this long may have been lost with its connection. */
-const PROBE_PATIENCE_MS = 5000
+/** A connection that is of no use for this long may lead nowhere, or to a demoted master. */
+const PATIENCE_MS = 5000
 const MOST_PROBE_COMMANDS = 1000
 /** Past this many keys, the replay clears everything instead. */
 const MOST_OWED = 100_000
+const MOST_DOUBTS = 1000
 
 /** Remembers what could not be announced, and replays it before the link is trusted again. */
 export class Recovery {
   onRecovered: () => void = () => {}
 
+  private readonly id = uniqueId()
   private readonly owed = new Map<string, Command>()
   private readonly sweeps = new Map<string, Sweep>()
+  /** For each clock, until when a write whose outcome is unknown may land. */
+  private readonly doubts = new LRUCache<string, number>({ max: MOST_DOUBTS })
   /** Owed, and not yet carried by a probe. */
   private unsent: Command[] = []
-  private probedAt = -Infinity
+  private isProbing = false
+  /** When the connection last changed, or was last seen carrying a replay. */
+  private hopefulAt = 0
   private outageBeganAt = 0
   private timer?: NodeJS.Timeout
   private recovered = deferred()
@@ -39,6 +47,7 @@ export class Recovery {
     link.onDown = () => this.startProbing()
     link.store.onConnectionChange((connected, reason = 'the connection closed') => {
       if (!connected) link.trip(reason)
+      this.hopefulAt = now()
       this.forgetProbes()
       this.probe()
     })
@@ -62,6 +71,11 @@ export class Recovery {
     this.probe()
   }
 
+  /** Notes a write that may yet land. An outage may lose its marks, so a replay sets them again. */
+  doubt(changes: readonly Change[]): void {
+    for (const change of changes) if ('clock' in change) this.doubts.set(change.clock, now() + MARK_MS)
+  }
+
   oweSweep(sweep: Sweep): void {
     this.sweeps.set(sweep.start, { ...sweep })
     this.link.trip('an invalidation was lost')
@@ -80,28 +94,44 @@ export class Recovery {
   private startProbing(): void {
     this.forgetProbes()
     if (this.timer) return
-    this.outageBeganAt = now()
-    this.timer = setInterval(() => {
-      if (now() - this.probedAt < PROBE_PATIENCE_MS) return
-      this.forgetProbes()
-      this.probe()
-    }, PROBE_EVERY_MS).unref()
+    this.outageBeganAt = this.hopefulAt = now()
+    this.timer = setInterval(() => this.keepProbing(), PROBE_EVERY_MS).unref()
+  }
+
+  private keepProbing(): void {
+    const { link } = this
+    if (link.state !== 'down') this.hopefulAt = now()
+    if (now() - this.hopefulAt > Math.max(PATIENCE_MS, link.timeoutMs)) {
+      this.hopefulAt = now()
+      link.store.reconnect?.()
+    } else if (this.isProbing) {
+      return
+    }
+    this.forgetProbes()
+    this.probe()
   }
 
   private forgetProbes(): void {
-    this.probedAt = -Infinity
+    this.isProbing = false
     this.unsent = [...this.owed.values()]
   }
 
   private probe(): void {
     if (this.link.state !== 'down' || !this.link.store.connected) return
-    this.probedAt = now()
+    this.isProbing = true
     const commands = [...this.unsent.splice(0, MOST_PROBE_COMMANDS), this.announcer.command(` ${EVERY_SLOT}`)]
     this.link.store.execute(commands).then(
       // A failure here has opened the circuit again, and probing goes on.
       () => this.replay().catch(() => {}),
-      () => (this.probedAt = -Infinity),
+      () => (this.isProbing = false),
     )
+  }
+
+  private marksOfDoubts(): Command[] {
+    return [...this.doubts].flatMap(([clock, until]) => {
+      const leftMs = Math.ceil(until - now())
+      return leftMs > 0 ? markCommand({ clock, tags: [EVERYTHING] }, this.id, leftMs) : []
+    })
   }
 
   /** Sends everything again, since a probe may have run before a later write that it was meant to cover. */
@@ -110,8 +140,7 @@ export class Recovery {
     if (link.state !== 'down') return
     link.state = 'recovering'
     const { downSince } = link
-    const owed = [...this.owed]
-    await Promise.all(owed.map(([, command]) => link.send(command)))
+    await Promise.all([...this.marksOfDoubts(), ...this.owed.values()].map((command) => link.send(command)))
     const sweeps = [...this.sweeps.values()]
     for (const sweep of sweeps) {
       for await (const changes of changesOf(sweep, link, this.keys)) {

@@ -73,6 +73,8 @@ export class Writer {
     const ticket = batch.add(command)
     const untilHeard = this.parts.announcer.announce(batch, [command.key])
     await batch.done
+    // It may yet arrive, and overwrite what another process has stored or deleted since.
+    if (batch.failure && batch.hasLeft) this.parts.recovery.owe({ bucket: command.key })
     if (batch.failure) throw batch.failure
     await untilHeard()
     return batch.reply(ticket)
@@ -101,6 +103,7 @@ export class Writer {
     this.running.add(marks)
     const { batch, untilHeard } = this.sendMarks(marks)
     await batch.done
+    marks.sent ||= batch.hasLeft
     if (batch.failure && rejectWrites) {
       this.running.delete(marks)
       if (marks.sent) changes.forEach((change, at) => recovery.owe(change, marks.commands[at]!.args[0]))
@@ -114,7 +117,10 @@ export class Writer {
     this.running.delete(marks)
     const touched = (outcome.status === 'fulfilled' && guard.narrow?.(outcome.value)) || changes
     const isUncertain = guard.isUncertain?.(outcome) ?? false
-    if (isUncertain) this.sendMarks(marks)
+    if (isUncertain) {
+      this.sendMarks(marks)
+      recovery.doubt(changes)
+    }
     const announced = await this.settle(touched, marks.sent && !isUncertain ? marks : undefined)
     guard.onSettled()
 

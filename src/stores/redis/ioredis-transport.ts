@@ -5,6 +5,9 @@ import type { ScanReply, Transport } from './transport'
 type Client = Redis | Cluster
 
 const LONGEST_RECONNECT_DELAY_MS = 250
+/** On closing, how long the process is kept alive for a Redis that does not answer. */
+const HANG_UP_WITHIN_MS = 250
+const HAS_SOCKET = ['connect', 'ready']
 const ignore = (): void => {}
 
 /** Undoes `stringNumbers`. No text in a reply looks like a number. */
@@ -16,6 +19,7 @@ export class IoredisTransport implements Transport {
   readonly isSharded: boolean
   readonly requiresInfo = true
   readonly keyPrefix: string
+  reconnect?: () => void
 
   private readonly hasStringNumbers: boolean
   private readonly cleanUps: (() => void)[] = []
@@ -32,12 +36,16 @@ export class IoredisTransport implements Transport {
   static connect(target: string | RedisOptions): IoredisTransport {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- programs on Upstash or in memory never load it
     const { Redis } = require('ioredis') as typeof import('ioredis')
-    const defaults = { retryStrategy: (attempt: number) => Math.min(attempt * 25, LONGEST_RECONNECT_DELAY_MS) }
+    const defaults = {
+      retryStrategy: (attempt: number) => Math.min(attempt * 25, LONGEST_RECONNECT_DELAY_MS),
+      disconnectTimeout: HANG_UP_WITHIN_MS,
+    }
     const client =
       typeof target === 'string' ? new Redis(target, defaults) : new Redis({ ...defaults, ...target } as never)
     const transport = new IoredisTransport(client)
     client.on('error', (error: NodeJS.ErrnoException) => (transport.connectionError = error.message || error.code))
     client.on('ready', () => (transport.connectionError = undefined))
+    transport.reconnect = () => void (HAS_SOCKET.includes(client.status) && client.stream.destroy())
     transport.cleanUps.push(() => client.disconnect())
     return transport
   }

@@ -6,6 +6,8 @@ import type { Transport } from './transport'
 const SCAN_COUNT = 500
 const GLOB_CHARACTERS = /[\\*?[\]]/g
 
+const KEY_HAS_MOVED = /non local key|slot is not stable/
+
 const phaseOf = ({ op }: Command): number => (op === 'lease' ? 0 : op === 'announce' ? 2 : 1)
 
 /** Runs each batch as one script call, or on a Cluster as one call for each key. */
@@ -40,6 +42,10 @@ export class RedisStore implements Store {
     this.transport.onConnectionChange(listener)
   }
 
+  reconnect(): void {
+    this.transport.reconnect?.()
+  }
+
   close(): void {
     this.transport.close()
   }
@@ -71,12 +77,20 @@ export class RedisStore implements Store {
     })
     for (const byKey of phases) {
       const runs = [...byKey.values()].map(async (places) => {
-        const results = await this.run(places.map((at) => commands[at]!))
+        const results = await this.runOnMovingSlot(places.map((at) => commands[at]!))
         places.forEach((at, index) => (replies[at] = results[index]!))
       })
       if (runs.length > 0) await Promise.all(runs)
     }
     return replies
+  }
+
+  /** A script that deletes its key while the slot migrates may not create it again; a second call is redirected. */
+  private runOnMovingSlot(commands: readonly Command[]): Promise<Reply[]> {
+    return this.run(commands).catch((error: Error) => {
+      if (KEY_HAS_MOVED.test(error.message)) return this.run(commands)
+      throw error
+    })
   }
 
   // Clients attach the command to their errors, values included, so only the reason is passed on.

@@ -7,7 +7,10 @@ export interface ScanReply {
 }
 
 /** What the Redis store needs of a client. */
-export interface Transport extends Pick<Store, 'connected' | 'subscribe' | 'onConnectionChange' | 'close'> {
+export interface Transport extends Pick<
+  Store,
+  'connected' | 'subscribe' | 'onConnectionChange' | 'reconnect' | 'close'
+> {
   /** Whether keys live on several servers, so that one script may touch only one of them. */
   readonly isSharded: boolean
   /** Whether a refused INFO is a misconfiguration, rather than the way the service is. */
