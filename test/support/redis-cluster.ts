@@ -48,14 +48,18 @@ export async function startRedisCluster({ args = [] as string[] } = {}) {
       return client
     },
 
-    /** Moves a slot to the next master, key by key. `midway` runs after each key, while clients get ASK redirects. */
-    async migrateSlot(slot: number, midway?: () => unknown): Promise<void> {
+    /**
+     * Moves a slot to the next master, key by key. `midway` runs after each key, while clients get ASK redirects, and
+     * `atStart` before the first.
+     */
+    async migrateSlot(slot: number, midway?: () => unknown, atStart?: () => unknown): Promise<void> {
       const source = ownerOf(slot)
       const target = nodes[(nodes.indexOf(source) + 1) % MASTERS]!
       const targetId = await idOf(target)
 
       await target.command('CLUSTER', 'SETSLOT', slot, 'IMPORTING', await idOf(source))
       await source.command('CLUSTER', 'SETSLOT', slot, 'MIGRATING', targetId)
+      await atStart?.()
       for (;;) {
         const [key] = await source.command('CLUSTER', 'GETKEYSINSLOT', slot, 1)
         if (key === undefined) break
