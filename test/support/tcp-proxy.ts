@@ -13,6 +13,7 @@ interface Lane {
   /** A chunk without data stands for the end of the stream. */
   queue: { data?: Buffer; dueAt: number }[]
   timer?: NodeJS.Timeout
+  isSilent?: boolean
 }
 
 /** A loopback proxy that plays a faulty network in front of one server. */
@@ -66,6 +67,11 @@ export class TcpProxy {
     this.#delayMs = ms
   }
 
+  /** Open connections lead nowhere from now on, without closing. New ones work. */
+  silence(): void {
+    for (const lane of this.#lanes) lane.isSilent = true
+  }
+
   /** Breaks every open connection, with whatever was held back. */
   cut(): void {
     for (const lane of this.#lanes) {
@@ -117,7 +123,7 @@ export class TcpProxy {
 
   #flush(lane: Lane): void {
     clearTimeout(lane.timer)
-    while (lane.queue[0] && !this.#paused.has(lane.direction)) {
+    while (lane.queue[0] && !lane.isSilent && !this.#paused.has(lane.direction)) {
       const { data, dueAt } = lane.queue[0]
       const waitMs = dueAt - performance.now()
       if (waitMs > 0) {
