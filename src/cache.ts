@@ -1,4 +1,4 @@
-import { type CacheKey, checkOptionNames, parseBoolean, parseKey } from './core/input/checks'
+import { type CacheKey, checkOptionNames, parseKey } from './core/input/checks'
 import type { Duration } from './core/input/duration'
 import { isPlainObject } from './core/objects'
 import type { CacheEvents, CacheStats } from './core/telemetry'
@@ -14,9 +14,10 @@ import { List } from './lists/list'
 import type * as Lists from './lists/options'
 import { getOrRefreshInList, insertRecords, pageOfRecords } from './lists/records'
 import { clearModel } from './mongoose/clear-model'
-import { applyPlugin } from './mongoose/plugin'
+import { createPlugin } from './mongoose/plugin'
 import { CacheHost } from './setup/cache-host'
-import { type CacheOptions, OPTION_NAMES } from './setup/options'
+import type { CacheOptions } from './setup/options'
+import { configurerOf, type PluginOptions } from './setup/plugin-options'
 import { generateKeyFromQueryFilters } from './values/key-from-filters'
 import {
   deleteValue,
@@ -29,11 +30,6 @@ import {
   setValue,
 } from './values/values'
 
-export interface PluginOptions extends CacheOptions {
-  /** Caches every read of these models unless it calls `.cache(false)`. */
-  auto?: boolean
-}
-
 type Loading<T> = Required<Pick<GetOrRefreshOptions<T>, 'cacheRefreshHandler'>>
 
 const INSTANCE_LOCAL_TTL_MS = 2000
@@ -41,6 +37,8 @@ const nothing = (): void => {}
 
 /** A cache with its own settings, statistics and events. The top-level functions are the methods of a default one. */
 export class Cache {
+  /** For `mongoose.plugin`, `connection.plugin` or `schema.plugin`, before the models are compiled. */
+  readonly plugin: (schema: object, options?: PluginOptions) => void
   readonly cacheEvents: CacheEvents
   readonly generateKeyFromQueryFilters = generateKeyFromQueryFilters
   /** `clearCacheAfter` for `req.user.id`. */
@@ -48,6 +46,7 @@ export class Cache {
 
   /** Use `Cache.create`. */
   constructor(private readonly host: CacheHost) {
+    this.plugin = createPlugin(host, configurerOf(host))
     this.cacheEvents = host.events
   }
 
@@ -57,17 +56,6 @@ export class Cache {
     host.open('Cache.create()', options)
     await host.engine.started
     return new Cache(host)
-  }
-
-  /** For `mongoose.plugin`, `connection.plugin` or `schema.plugin`, before the models are compiled. */
-  readonly plugin = (schema: object, options: PluginOptions = {}): void => {
-    checkOptionNames('The cache plugin', options, [...OPTION_NAMES, 'auto', 'deduplicate', 'tags'])
-    const { auto, deduplicate, tags, ...settings } = options as PluginOptions & {
-      deduplicate?: unknown
-      tags?: unknown
-    }
-    if (Object.keys(settings).length > 0) this.host.open('The cache plugin', settings)
-    applyPlugin(this.plugin, this.host, schema, auto === undefined ? auto : parseBoolean('auto', auto, false))
   }
 
   /** Finishes what is owed to Redis and closes what the cache opened, never a client that was passed in. */

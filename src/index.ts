@@ -1,7 +1,7 @@
 import './mongoose/typings'
 import { installOnMongoose } from './setup/peers'
 
-export { Cache, type PluginOptions } from './cache'
+export { Cache } from './cache'
 export { type ErrorCode, FreshgooseError } from './core/errors'
 export type { CacheKey } from './core/input/checks'
 export type { Duration } from './core/input/duration'
@@ -68,6 +68,7 @@ export type {
 } from './lists/options'
 export type { CacheExplanation, QueryCacheOptions } from './mongoose/typings'
 export type { CacheOptions } from './setup/options'
+export type { PluginOptions } from './setup/plugin-options'
 export { generateKeyFromQueryFilters } from './values/key-from-filters'
 export type { GetOrRefreshOptions, SetOptions } from './values/values'
 

@@ -2,55 +2,10 @@ import type { ServerResponse } from 'node:http'
 import { FreshgooseError } from '../core/errors'
 import type { CacheKey } from '../core/input/checks'
 import { checkFunction } from '../values/conversion'
+import { holdResponse } from './held-response'
 
 export type Middleware<Request> = (request: Request, response: ServerResponse, next: (error?: unknown) => void) => void
 export type KeysOf<Request> = (request: Request) => CacheKey | readonly CacheKey[]
-
-type Send = (...args: unknown[]) => unknown
-const SENDERS = ['flushHeaders', 'write', 'end'] as const
-
-/**
- * Holds back the start of a response, and its end, until `before` has finished. If `before` throws, the response is
- * dropped for `onError`'s.
- */
-function holdResponse(
-  response: ServerResponse,
-  before: () => Promise<void> | undefined,
-  onError: (error: unknown) => void,
-): void {
-  const senders = response as unknown as Record<(typeof SENDERS)[number], Send>
-  let held: Promise<void> | undefined
-  let state: 'new' | 'started' | 'ended' = 'new'
-
-  for (const name of SENDERS) {
-    const send = senders[name].bind(response)
-    senders[name] = (...args) => {
-      let gate: Promise<void> | undefined
-      if (state === 'new' || (state === 'started' && name === 'end')) {
-        state = name === 'end' ? 'ended' : 'started'
-        try {
-          gate = before()
-        } catch (error) {
-          state = 'ended'
-          onError(error)
-          return response
-        }
-      }
-      if (!gate && !held) return send(...args)
-
-      // Fixes the headers without sending them, so that `headersSent` is what the application expects.
-      if (!response.headersSent) response.writeHead(response.statusCode)
-      const sent: Promise<void> = Promise.all([held, gate])
-        .then(() => {
-          if (held === sent) held = undefined
-          if (send(...args) === true && !held) response.emit('drain')
-        })
-        .catch((error: Error) => void response.destroy(error))
-      held = sent
-      return name === 'write' ? false : response
-    }
-  }
-}
 
 export function clearingMiddleware<Request>(
   clear: (keys: CacheKey | readonly CacheKey[]) => Promise<void>,
@@ -73,7 +28,7 @@ export function clearingMiddleware<Request>(
 export function userIdOf(request: object): CacheKey {
   const { user } = request as { user?: { id?: CacheKey; _id?: CacheKey } }
   const id = user?.id ?? user?._id
-  if (id !== undefined) return id
+  if (id !== undefined && id !== null) return id
   throw new FreshgooseError(
     'INVALID_KEY',
     'clearCacheByUserId found no req.user.id. Use it on routes that require a login.',

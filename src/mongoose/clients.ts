@@ -1,31 +1,42 @@
 import type { Connection, mongo } from 'mongoose'
 import type { Host } from '../core/host'
+import type { AnyConnection, Base } from './internals'
 import { checkWatchable } from './watch/watchers'
 
-const hostsByClient = new WeakMap<mongo.MongoClient, Host[]>()
-const hostsByConnection = new WeakMap<Connection, Host[]>()
+const CONNECTING = 2
 
-function addOnce<Owner extends object>(registry: WeakMap<Owner, Host[]>, owner: Owner, host: Host): boolean {
-  const hosts = registry.get(owner) ?? []
+const hostsByOwner = new WeakMap<mongo.MongoClient | Connection | Base, Host[]>()
+
+function addOnce(owner: mongo.MongoClient | Connection | Base, host: Host): boolean {
+  const hosts = hostsByOwner.get(owner) ?? []
   if (hosts.includes(host)) return false
-  registry.set(owner, [...hosts, host])
+  hostsByOwner.set(owner, [...hosts, host])
   return true
 }
 
 /** The caches that hear of this client's writes. Undefined for a client that has nothing to do with the plugin. */
 export function hostsOf(client: mongo.MongoClient): readonly Host[] | undefined {
-  return hostsByClient.get(client)
+  return hostsByOwner.get(client)
 }
 
 /** Has `host` hear of every write through the connection's client, now and after it is opened again. */
 export function adopt(connection: Connection, host: Host): void {
-  if (!addOnce(hostsByConnection, connection, host)) return
+  if (!addOnce(connection, host)) return
   const adoptClient = (): void => {
     const client = connection.getClient() as mongo.MongoClient | undefined
-    const engine = client && addOnce(hostsByClient, client, host) ? host.configuredEngine : undefined
+    const engine = client && addOnce(client, host) ? host.configuredEngine : undefined
     if (engine?.settings.watch) checkWatchable(client!)
   }
   // Emitted before Mongoose releases the writes that it has held back.
   connection.prependListener('connected', adoptClient)
-  if (connection.readyState !== 2) adoptClient()
+  if (connection.readyState !== CONNECTING) adoptClient()
+  // A connection from `useDb` may announce itself before it is handed its parent's client.
+  for (const related of (connection as AnyConnection).otherDbs) adopt(related, host)
+}
+
+/** Adopts every connection of a Mongoose instance, later ones too. */
+export function adoptAll(base: Base, host: Host): void {
+  if (!addOnce(base, host)) return
+  base.events.on('createConnection', (connection: Connection) => adopt(connection, host))
+  for (const connection of base.connections) adopt(connection, host)
 }

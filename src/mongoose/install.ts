@@ -1,4 +1,5 @@
 import type { Base } from './internals'
+import { patchPluginLists } from './plugin-lists'
 import { patchAggregates } from './reads/aggregate-patch'
 import { patchQueries } from './reads/query-patch'
 import { patchDriver } from './writes/driver-patch'
@@ -13,6 +14,7 @@ export function install(base: Base): void {
   installedMongoose = base
   if (!patched.has(base.Query)) {
     patched.add(base.Query)
+    patchPluginLists(base)
     patchQueries(base.Query.prototype)
     patchAggregates(base.Aggregate.prototype)
   }

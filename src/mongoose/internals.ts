@@ -7,7 +7,7 @@ import type { CacheRequest } from './reads/cache-request'
 export type Method = (this: never, ...args: never[]) => unknown
 export type AnyModel = Model<unknown>
 export type Base = Mongoose & { plugins: [unknown][]; events: NodeJS.EventEmitter }
-export type AnyConnection = Connection & { plugins: [unknown][]; base: Base }
+export type AnyConnection = Connection & { plugins: [unknown][]; base: Base; otherDbs: Connection[] }
 
 export type DriverCollection = mongo.Collection & { client: mongo.MongoClient }
 

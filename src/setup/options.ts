@@ -1,6 +1,7 @@
 import type { Cluster, Redis, RedisOptions } from 'ioredis'
 import { checkOptionNames, parseBoolean, parseCount, unexpected } from '../core/input/checks'
 import { type Duration, parseDuration } from '../core/input/duration'
+import { isPlainObject } from '../core/objects'
 import type { Settings } from '../core/settings'
 import type { UpstashClient } from '../stores/redis/upstash-transport'
 
@@ -58,12 +59,20 @@ function parseIgnore(ignore: unknown): string[] {
   throw unexpected('INVALID_OPTION', 'ignore', "an array of collection names, such as ['sessions']", ignore)
 }
 
+function parseLocalTtl(localTTL: unknown): number {
+  const isOff = localTTL === 0 || (typeof localTTL === 'string' && /^\s*0\s*(ms|s|m)?\s*$/.test(localTTL))
+  return isOff ? 0 : parseDuration('localTTL', localTTL, 'milliseconds')
+}
+
 function parseRejectWrites(onRedisDown: unknown): boolean {
   if (onRedisDown === 'continue' || onRedisDown === 'reject-writes') return onRedisDown === 'reject-writes'
   throw unexpected('INVALID_OPTION', 'onRedisDown', "'continue' or 'reject-writes'", onRedisDown)
 }
 
 export function parseSettings(owner: string, options: CacheOptions, defaultLocalTtlMs: number): Settings {
+  if (!isPlainObject(options as unknown)) {
+    throw unexpected('INVALID_OPTION', `The options of ${owner}`, 'an object, as in { redis: urlOrClient }', options)
+  }
   checkOptionNames(owner, options, OPTION_NAMES)
   const {
     prefix = 'fg',
@@ -77,7 +86,7 @@ export function parseSettings(owner: string, options: CacheOptions, defaultLocal
   return {
     prefix: parsePrefix(prefix),
     ttlMs: parseDuration('ttl', ttl),
-    localTtlMs: /^\s*0\s*(ms|s)?$/.test(String(localTTL)) ? 0 : parseDuration('localTTL', localTTL, 'milliseconds'),
+    localTtlMs: parseLocalTtl(localTTL),
     timeoutMs: Math.min(parseDuration('timeout', timeout, 'milliseconds'), LONGEST_TIMEOUT_MS),
     rejectWrites: parseRejectWrites(onRedisDown),
     ignore: parseIgnore(ignore),

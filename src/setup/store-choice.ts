@@ -21,13 +21,27 @@ export type StoreChoice =
 const invalid = (message: string): FreshgooseError => new FreshgooseError('INVALID_OPTION', message)
 const hasMethod = (value: unknown, name: string): boolean => typeof (value as Fields | null)?.[name] === 'function'
 
+/** A URL, `host:port` or a socket's path. Checked here, because the error of a failed parse quotes the password. */
+function isAddress(text: string): boolean {
+  if (text.startsWith('/')) return true
+  const url = URL.parse(text.includes('://') ? text : `redis://${text}`)
+  if (!url?.host || !/^rediss?:$/.test(url.protocol) || !/^\/?\d*$/.test(url.pathname)) return false
+  try {
+    decodeURIComponent(url.username + url.password)
+    return true
+  } catch {
+    return false
+  }
+}
+
 function chooseAddress(name: string, url: string): StoreChoice {
   const target = url.trim()
   if (/^https?:/i.test(target))
     throw invalid(`${name} is an HTTP address. For Upstash's REST API, pass its client as upstashRedis.`)
-  if (target === '' || /^(?!rediss?:)[\w+]+:\/\//i.test(target))
-    throw invalid(`${name} must be a URL such as 'redis://localhost:6379'.`)
-  return { kind: 'address', target }
+  if (isAddress(target)) return { kind: 'address', target }
+  throw invalid(
+    `${name} must be a URL such as 'redis://localhost:6379', with any special characters in its password percent-encoded.`,
+  )
 }
 
 function chooseRedis(redis: unknown): StoreChoice {
@@ -54,10 +68,9 @@ function chooseUpstash(client: unknown): StoreChoice {
   )
 }
 
-function chooseByEnvironment(): StoreChoice {
-  const { REDIS_URL, NODE_ENV } = process.env
-  if (REDIS_URL) return chooseAddress('REDIS_URL', REDIS_URL)
-  if (NODE_ENV !== 'production' && !cluster.isWorker) return { kind: 'memory' }
+/** Refuses to fall back on the memory store where other processes are likely. */
+export function checkIsOnlyProcess(): void {
+  if (process.env.NODE_ENV !== 'production' && !cluster.isWorker) return
   throw new FreshgooseError(
     'STORE_REQUIRED',
     "No Redis is configured, and the memory store cannot see other processes' writes. " +
@@ -71,8 +84,8 @@ export function chooseStore({ redis, upstashRedis, store }: CacheOptions): Store
   }
   if (redis !== undefined) return chooseRedis(redis)
   if (upstashRedis !== undefined) return chooseUpstash(upstashRedis)
-  if (store === undefined) return chooseByEnvironment()
-  if (store === 'memory') return { kind: 'memory' }
+  if (store === undefined && process.env.REDIS_URL) return chooseAddress('REDIS_URL', process.env.REDIS_URL)
+  if (store === undefined || store === 'memory') return { kind: 'memory' }
   throw unexpected('INVALID_OPTION', 'store', "'memory', or left out when redis is given", store)
 }
 

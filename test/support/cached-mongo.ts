@@ -89,7 +89,7 @@ export class CachedMongo {
 
 /** Opens a `CachedMongo` on a Redis and a database of its own for the enclosing tests, and closes it after them. */
 export function useCachedMongo(options: CacheOptions = {}, connectOptions?: ConnectOptions) {
-  const others: CachedMongo[] = []
+  const others: { close(): Promise<void> }[] = []
   const app = Object.assign(new CachedMongo(), {
     redis: undefined as unknown as TestRedis,
 
@@ -101,6 +101,13 @@ export function useCachedMongo(options: CacheOptions = {}, connectOptions?: Conn
       )
       others.push(other)
       return other
+    },
+
+    /** The same database as another program sees it, whose writes no cache hears of. */
+    async outsider() {
+      const outsider = await connectMongo({ url: app.mongo.url })
+      others.push(outsider)
+      return outsider.connection.db!
     },
   })
 

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import ms from 'ms'
 import { describe, FreshgooseError } from '../errors'
 
@@ -9,6 +10,11 @@ const BETWEEN_PARTS = /(?<=[a-z])\s*(?=\d)/i
 const MINUTES_OR_MONTHS = /\d\s*M(?![a-zA-Z])/
 const UNIT_MS = { seconds: 1000, milliseconds: 1 }
 
+type Unit = keyof typeof UNIT_MS
+
+/** Text such as `'10m'` comes again with every hit. */
+const remembered = new LRUCache<string, number>({ max: 100 })
+
 function toMilliseconds(value: unknown, unitMs: number): number {
   if (typeof value === 'number') return value * unitMs
   if (typeof value !== 'string' || value.trim() === '') return NaN
@@ -17,8 +23,7 @@ function toMilliseconds(value: unknown, unitMs: number): number {
   return parts.reduce((sum, part) => sum + (/[a-z]$/i.test(part) ? ms(part as ms.StringValue) : NaN), 0)
 }
 
-/** Whole milliseconds. A bare number, also as text, counts in `unit`. */
-export function parseDuration(name: string, value: unknown, unit: keyof typeof UNIT_MS = 'seconds'): number {
+function readDuration(name: string, value: unknown, unit: Unit): number {
   if (typeof value === 'string' && MINUTES_OR_MONTHS.test(value)) {
     throw new FreshgooseError(
       'INVALID_DURATION',
@@ -32,6 +37,14 @@ export function parseDuration(name: string, value: unknown, unit: keyof typeof U
     'INVALID_DURATION',
     `${name} must be a positive number of ${unit} or a duration such as '20m', up to 100 years; received ${received}.`,
   )
+}
+
+/** Whole milliseconds. A bare number, also as text, counts in `unit`. */
+export function parseDuration(name: string, value: unknown, unit: Unit = 'seconds'): number {
+  if (typeof value !== 'string' || unit !== 'seconds') return readDuration(name, value, unit)
+  let milliseconds = remembered.get(value)
+  if (milliseconds === undefined) remembered.set(value, (milliseconds = readDuration(name, value, unit)))
+  return milliseconds
 }
 
 export function parseOptionalDuration(name: string, value: unknown): number | undefined {

@@ -73,7 +73,7 @@ export function describeDocumentWrite(
 ): DriverWrite {
   return {
     touches: [{ database: collection.dbName, collection: collection.collectionName, tags: touchesOf(write) }],
-    options: { writeConcern: collection.writeConcern, ...options },
+    options: { ...options, writeConcern: options?.writeConcern ?? collection.writeConcern },
     narrow: (result) => [touchesOf(write, outcomeOf(result as Fields | null))],
   }
 }
@@ -126,5 +126,5 @@ export function describeClientBulk(client: mongo.MongoClient, models: Fields[], 
   const touches = [...byNamespace].map(([namespace, parts]): Touch =>
     touchOfNamespace(namespace, combineTouches(parts)),
   )
-  return { touches, options: { writeConcern: client.writeConcern, ...options } }
+  return { touches, options: { ...options, writeConcern: options?.writeConcern ?? client.writeConcern } }
 }
