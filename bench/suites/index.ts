@@ -1,5 +1,6 @@
 import type { Suite } from '../harness/suite'
 import { delay } from './delay'
+import { exampleApp } from './example-app'
 import { functions } from './functions'
 import { lists } from './lists'
 import { misses } from './misses'
@@ -25,4 +26,5 @@ export const suites: Record<string, Suite> = {
   values,
   lists,
   functions,
+  'example-app': exampleApp,
 }
