@@ -5,6 +5,8 @@ import type { CacheOptions } from './setup/options'
 const host = new CacheHost(0)
 const cache = new Cache(host)
 
+export { cache as defaultCache }
+
 /**
  * Configures the default cache, which the top-level functions and `cachePlugin` use. Call it before the first query.
  * @example init({ redis: 'redis://localhost:6379' })

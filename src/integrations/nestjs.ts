@@ -3,11 +3,10 @@ import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/com
 }
 import type * as NestCore from '@nestjs/core' with { 'resolution-mode': 'import' }
 import mongoose, { type Connection } from 'mongoose'
-import { Cache, type PluginOptions } from '../cache'
-import { checkOptionNames, parseBoolean, unexpected } from '../core/input/checks'
-import { cachePlugin, closeCache, defaultCache, init } from '../default-cache'
+import { checkOptionNames, unexpected } from '../core/input/checks'
+import { defaultCache } from '../default-cache'
+import { Cache, cachePlugin, closeCache, init, type PluginOptions } from '../index'
 import { type CacheOptions, OPTION_NAMES } from '../setup/options'
-import '../index'
 
 export interface FreshgooseAsyncOptions extends Pick<PluginOptions, 'auto'> {
   imports?: ModuleMetadata['imports']
@@ -23,7 +22,7 @@ let applications = 0
 function registerPlugin(auto: boolean | undefined): void {
   const { plugins } = mongoose as unknown as { plugins: [unknown, PluginOptions?][] }
   if (plugins.some(([plugin, options]) => plugin === cachePlugin && options?.auto === auto)) return
-  mongoose.plugin(cachePlugin, { auto: auto === undefined ? auto : parseBoolean('auto', auto, false) })
+  mongoose.plugin(cachePlugin, { auto })
 }
 
 /** The connections that `@nestjs/mongoose` has yet to close. */
