@@ -14,6 +14,20 @@ export default defineConfig(
     },
   },
   {
+    files: ['src/**/*.{ts,mts}'],
+    extends: [tseslint.configs.recommendedTypeCheckedOnly],
+    languageOptions: { parserOptions: { project: 'tsconfig.build.json', tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      // `async` turns a throw into a rejection, with or without an `await`.
+      '@typescript-eslint/require-await': 'off',
+      // These misread callbacks typed as methods, BSON's classes and Mongoose's numeric states.
+      '@typescript-eslint/unbound-method': 'off',
+      '@typescript-eslint/no-base-to-string': 'off',
+      '@typescript-eslint/no-unsafe-enum-comparison': 'off',
+    },
+  },
+  { files: ['example-app/public/**/*.js'], languageOptions: { globals: globals.browser } },
+  {
     files: ['**/*.cjs', 'test/**', 'bench/**'],
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },
