@@ -1,5 +1,7 @@
+import { Cache } from 'freshgoose'
 import { API_TOUR, OWNERS } from '../support/api-tour'
-import { CachedMongo } from '../support/cached-mongo'
+import { CachedMongo, PATIENT } from '../support/cached-mongo'
+import { eventually } from '../support/eventually'
 import { connectMongo, type TestMongo } from '../support/mongo'
 import { startRedisCluster, type TestCluster } from '../support/redis-cluster'
 
@@ -28,6 +30,19 @@ test('groups spread over all masters', async () => {
   const Post = reader.model({ owner: Number })
   await Promise.all(OWNERS.map((owner) => Post.find({ owner }).cache({ key: `spread ${owner}` })))
   for (const node of cluster.nodes) expect(await node.command('KEYS', 'fg:group:spread*')).not.toEqual([])
+})
+
+test('clearAllCache reaches masters to which the client has lost its connection', async () => {
+  const client = cluster.client()
+  const cache = await Cache.create({ redis: client, localTTL: 0, ...PATIENT })
+  await Promise.all(OWNERS.map((owner) => cache.set(`idle ${owner}`, owner)))
+  // As when Redis closes an idle connection.
+  client.nodes('master')[0]!.disconnect()
+  await eventually(() => client.nodes('master').length === 2)
+
+  await cache.clearAllCache()
+  await cache.close()
+  for (const node of cluster.nodes) expect(await node.command('KEYS', 'fg:value:*')).toEqual([])
 })
 
 describe('while a slot migrates', () => {

@@ -1,3 +1,4 @@
+import { promisify } from 'node:util'
 import type { Cluster, Redis, RedisOptions } from 'ioredis'
 import type { Subscriber } from '../../core/store'
 import type { ScanReply, Transport } from './transport'
@@ -63,6 +64,7 @@ export class IoredisTransport implements Transport {
   }
 
   async scan(server: number, cursor: string, pattern: string, count: number): Promise<ScanReply | undefined> {
+    if (this.isSharded && cursor === '0') await this.findMasters()
     const node = this.servers()[server]
     if (!node) return undefined
     const [next, keys] = await node.scan(cursor, 'MATCH', pattern, 'COUNT', count)
@@ -108,6 +110,12 @@ export class IoredisTransport implements Transport {
       this.client.off(event, listener)
       raiseLimit(-1)
     })
+  }
+
+  /** The client forgets a master whose connection has closed, and learns of a new one only when redirected. */
+  private findMasters(): Promise<void> {
+    const cluster = this.client as Cluster
+    return promisify(cluster.refreshSlotsCache.bind(cluster))() as Promise<void>
   }
 
   private servers(): Redis[] {
