@@ -3,6 +3,8 @@ import { configure, FULL } from '../support/redis-faults'
 import { KINDS, useStage } from './stage'
 
 const stage = useStage()
+/** Few enough to be named one by one. */
+const IDS_PER_WRITE = 500
 const FAR_FUTURE = '9'.repeat(25)
 
 describe.each(['query', 'value'] as const)('a cached %s', (kind) => {
@@ -61,6 +63,19 @@ test('an entry older than all that a process remembers of the log is a miss', as
   await stage.admin.zrem(clock, record!)
   await reader.cache.close()
   await (await stage.app()).expectCached('new')
+})
+
+test('a copy older than all that its process remembers is a miss', async () => {
+  const { writer, reader } = await stage.pair()
+  const followTheLog = () => reader.Item.findById(0).cache()
+  await writer.write('new')
+  // Past two generations of tags.
+  for (let first = 2; first < 34_000; first += IDS_PER_WRITE) {
+    await writer.Item.deleteMany({ _id: { $in: Array.from({ length: IDS_PER_WRITE }, (_, n) => first + n) } })
+    await followTheLog()
+  }
+  await reader.hit(followTheLog)
+  await reader.expectCached('new')
 })
 
 test('a clock rewound in place is not believed by a process that knew it later', async () => {

@@ -115,6 +115,17 @@ test.each(['query', 'value'] as const)('a Redis that refuses all writes vouches 
   await reader.expectCached('new', kind)
 })
 
+test('a master that has become a replica vouches for nothing, even if it takes writes', async () => {
+  const app = await stage.app()
+  await app.expectCached('old')
+  const newMaster = await stage.proxyTo(stage.redis.port)
+  newMaster.refuse()
+  await configure(stage.admin, { 'replica-read-only': 'no' })
+  await stage.admin.replicaof(newMaster.host, newMaster.port)
+  await stage.writeUnseen('new')
+  await app.expectBypass('redis-down', 'new')
+})
+
 describe('a command that arrives twice or late', () => {
   test.each(['mark', 'invalidation'])('leaves no mark behind: the %s', async (repeated) => {
     const { writer, reader } = await stage.pair()

@@ -1,7 +1,7 @@
-// One process of the application under test. It reads and writes without pause, and records what it saw.
+// One process of the application under test. It keeps reading and writing, and records what it saw.
 import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { Cache, type CacheOptions } from 'freshgoose'
 import { Cluster, Redis } from 'ioredis'
@@ -12,7 +12,11 @@ import { type Reading, workloadOf, type Writing } from './workload'
 
 /** Each reader keeps to one query, so that a slow miss holds up no other. */
 const READERS_PER_QUERY = 3
-const PAUSE_BETWEEN_WRITES_MS = 60
+const WRITERS = 3
+const PAUSE_BETWEEN_WRITES_MS = 100
+/** Readers slow down past this ratio: a million hits between a handful of writes would prove little. */
+const READS_PER_WRITE = 400
+const PAUSE_BETWEEN_READS_MS = { usual: 5, ahead: 200 }
 const REFUSALS = ['WRITE_REJECTED', 'WRITE_UNCONFIRMED']
 const WRITE_COMMANDS = ['insert', 'update', 'findAndModify']
 
@@ -41,7 +45,9 @@ let cache: Cache
 let rejectsWrites = false
 let isDown = false
 let awaitingReplay: Omit<Write, 'announcedAt'>[] = []
-let writing: Promise<void> | undefined
+let readsAhead = 0
+let round: Promise<void> | undefined
+let writing: Promise<unknown> | undefined
 let shouldWrite = false
 
 function redisOn(route: Route): CacheOptions['redis'] {
@@ -58,6 +64,11 @@ function recordError(error: any): void {
   else report.errors.push(error.stack)
 }
 
+function nextRound(): Promise<void> {
+  const pauseMs = readsAhead > 0 ? PAUSE_BETWEEN_READS_MS.ahead : PAUSE_BETWEEN_READS_MS.usual
+  return (round ??= sleep(randomInt(2 * pauseMs)).then(() => (round = undefined)))
+}
+
 async function keepReading({ read }: Reading): Promise<never> {
   for (;;) {
     const beganAt = instant()
@@ -69,7 +80,8 @@ async function keepReading({ read }: Reading): Promise<never> {
     } catch (error) {
       recordError(error)
     }
-    await nextTurn()
+    readsAhead++
+    await nextRound()
   }
 }
 
@@ -83,6 +95,7 @@ async function writeOnce({ kind, write }: Writing): Promise<void> {
     else report.writes.push({ ...each, acknowledgedAt, announcedAt: acknowledgedAt })
   }
   report.counts.writes++
+  readsAhead -= READS_PER_WRITE
 }
 
 async function keepWriting(): Promise<void> {
@@ -115,7 +128,7 @@ export async function start(mongoUrl: string, route: Route, options: CacheOption
 
 export function resumeWrites(): void {
   shouldWrite = true
-  writing ??= keepWriting()
+  writing ??= Promise.all(Array.from({ length: WRITERS }, keepWriting))
 }
 
 export async function pauseWrites(): Promise<void> {
