@@ -32,6 +32,7 @@ export class Engine {
   private readonly lease: Lease
   private readonly recovery: Recovery
   private readonly mirrors = new LRUCache<string, Clock>({ max: MOST_MIRRORS })
+  private readonly companions = new Map<unknown, unknown>()
   private closing?: Promise<void>
 
   constructor(
@@ -67,6 +68,13 @@ export class Engine {
     let clock = this.mirrors.get(key)
     if (!clock) this.mirrors.set(key, (clock = new Clock(key)))
     return clock
+  }
+
+  /** This engine's one instance of a class from a layer above. */
+  companion<T>(type: new (engine: Engine) => T): T {
+    let companion = this.companions.get(type) as T | undefined
+    if (!companion) this.companions.set(type, (companion = new type(this)))
+    return companion
   }
 
   close(): Promise<void> {

@@ -4,7 +4,7 @@ import { splitBsonValue } from './codec/bson-types'
 import { DEEPEST_NESTING } from './codec/encode'
 import { describe, FreshgooseError } from './errors'
 import { digest } from './ids'
-import { bsonTypeOf, type Fields, isPlainObject } from './objects'
+import { bsonTypeOf, type Fields, hasSymbolKey, isPlainObject } from './objects'
 
 /** More values than fit in a MongoDB command. */
 const MOST_VALUES = 3_000_000
@@ -25,6 +25,9 @@ function shortened(text: string): string {
 /** Writes text that is equal only for equal values of equal types: each part names its type and shows where it ends. */
 class Fingerprinter {
   private values = 0
+
+  /** MongoDB never sees symbol keys, but an application's function does. */
+  constructor(private readonly refusesSymbols = false) {}
 
   value(value: unknown, ordered: boolean, depth: number): string {
     if (++this.values > MOST_VALUES) throw unkeyable(`more than ${MOST_VALUES} values`)
@@ -71,6 +74,7 @@ class Fingerprinter {
     const { toBSON } = value as { toBSON?: unknown }
     if (typeof toBSON === 'function') return `=${this.value(toBSON.call(value), ordered, depth)}`
     if (isPlainObject(value)) {
+      if (this.refusesSymbols && hasSymbolKey(value)) throw unkeyable('a symbol key')
       return ordered
         ? this.orderedFields(value, Object.keys(value), true, depth)
         : this.unorderedFields(value, false, depth)
@@ -105,5 +109,5 @@ export function fingerprintFields(fields: Fields): string {
 
 /** The order of properties does not matter, except inside `sort`, `$sort` and `orderBy`. */
 export function fingerprintArguments(value: unknown): string {
-  return new Fingerprinter().value(value, false, 0)
+  return new Fingerprinter(true).value(value, false, 0)
 }

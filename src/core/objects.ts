@@ -16,3 +16,7 @@ export function bsonTypeOf(value: unknown): string | undefined {
   const type = (value as { _bsontype?: unknown } | null | undefined)?._bsontype
   return typeof type === 'string' && !Object.hasOwn(value as object, '_bsontype') ? type : undefined
 }
+
+export function hasSymbolKey(object: object): boolean {
+  return Object.getOwnPropertySymbols(object).some((key) => Object.prototype.propertyIsEnumerable.call(object, key))
+}

@@ -2,6 +2,7 @@ import type { Base } from './internals'
 import { patchPluginLists } from './plugin-lists'
 import { patchAggregates } from './reads/aggregate-patch'
 import { patchQueries } from './reads/query-patch'
+import { followPathEdits } from './shortcuts/model-state'
 import { patchDriver } from './writes/driver-patch'
 
 const patched = new WeakSet<object>()
@@ -15,6 +16,7 @@ export function install(base: Base): void {
   if (!patched.has(base.Query)) {
     patched.add(base.Query)
     patchPluginLists(base)
+    followPathEdits(base)
     patchQueries(base.Query.prototype)
     patchAggregates(base.Aggregate.prototype)
   }

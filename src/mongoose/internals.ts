@@ -46,6 +46,11 @@ export interface QueryInternals {
   /** The one place whose contents survive `clone`, `merge` and `toConstructor`. */
   _mongooseOptions: Fields & { cache?: CacheChoice; populate?: Record<string, PopulateEntry> }
   _conditions?: Fields | null
+  _fields?: Fields | null
+  _distinct?: string
+  _error?: unknown
+  _castConditions?: () => void
+  _optionsForExec?: () => Fields
   _transforms: unknown[]
   _hooks?: Hooks
   _queryMiddleware?: Hooks

@@ -1,7 +1,8 @@
 import { types } from 'node:util'
 import { describe, FreshgooseError } from '../errors'
-import { bsonTypeOf, type Fields, isPlainObject } from '../objects'
+import { bsonTypeOf, type Fields, hasSymbolKey, isPlainObject } from '../objects'
 import { splitBsonValue } from './bson-types'
+import { pushObjectIdWords } from './object-ids'
 import { fieldSignature, shapeOf, Slot } from './shapes'
 import { Kind, type Node, type Template } from './template'
 
@@ -10,13 +11,15 @@ export const DEEPEST_NESTING = 256
 
 const HEAP_BYTES = { array: 48, slot: 8, string: 20, shape: 200 }
 
+export type OnSharedCopy = (copy: object) => void
+
 export interface EncodeOptions {
   /** Encoding stops as soon as the value is certain to be larger. */
   maxBytes: number
   /** For values that an application made: also refuse what would be lost unseen, such as symbol keys. */
   audit?: boolean
   /** Objects that must stay one object wherever they occur in a copy. */
-  shared?: ReadonlySet<object>
+  shared?: ReadonlyMap<object, OnSharedCopy | undefined>
 }
 
 export function tooLarge(maxBytes: number): FreshgooseError {
@@ -39,12 +42,6 @@ const classOf = (value: object): string | undefined => (Object.getPrototypeOf(va
 const isValidDate = (value: unknown): value is Date =>
   types.isDate(value) && classOf(value) === 'Date' && !Number.isNaN(value.getTime())
 
-function pushObjectId(node: Node[], objectId: unknown): Node[] {
-  const bytes = (objectId as { id: Uint8Array }).id
-  for (let at = 0; at < 12; at += 3) node.push((bytes[at]! << 16) | (bytes[at + 1]! << 8) | bytes[at + 2]!)
-  return node
-}
-
 class Encoder {
   private readonly shapeIndexes = new Map<string, number>()
   private readonly sharedIndexes = new Map<object, number>()
@@ -59,6 +56,8 @@ class Encoder {
     return {
       shapes: [...this.shapeIndexes.keys()].map(shapeOf),
       shared: this.shared,
+      onSharedCopy:
+        this.options.shared && [...this.sharedIndexes.keys()].map((object) => this.options.shared!.get(object)),
       root,
       overheadBytes: this.overheadBytes,
     }
@@ -98,7 +97,7 @@ class Encoder {
     const className = classOf(value)
     if (Array.isArray(value) && className === 'Array') return this.array(value, depth)
     const bsonType = bsonTypeOf(value)
-    if (bsonType === 'ObjectId') return pushObjectId([Kind.objectId], value)
+    if (bsonType === 'ObjectId') return pushObjectIdWords<Node[]>([Kind.objectId], value)
     const bsonParts = bsonType === undefined ? undefined : splitBsonValue(value, bsonType)
     if (bsonParts) return this.list(Kind.bson, bsonParts, depth)
     if (types.isDate(value) && className === 'Date') return this.list(Kind.date, [value.getTime()], depth)
@@ -136,12 +135,7 @@ class Encoder {
   }
 
   private fields(object: Fields, depth: number): Node[] {
-    if (
-      this.options.audit &&
-      Object.getOwnPropertySymbols(object).some((key) => Object.prototype.propertyIsEnumerable.call(object, key))
-    ) {
-      throw unsupported('a symbol key')
-    }
+    if (this.options.audit && hasSymbolKey(object)) throw unsupported('a symbol key')
     const node: Node[] = [0]
     let signature = ''
     for (const name of Object.keys(object)) {
@@ -152,7 +146,7 @@ class Encoder {
         node.push(this.primitive(value))
       } else if (bsonTypeOf(value) === 'ObjectId') {
         slot = Slot.objectId
-        pushObjectId(node, value)
+        pushObjectIdWords(node, value)
       } else if (!Array.isArray(value) && isValidDate(value)) {
         slot = Slot.date
         node.push(value.getTime())

@@ -1,15 +1,14 @@
 import { type BsonLibrary, joinBsonValue } from './bson-types'
+import { type ObjectIdClass, type ObjectIdFactory, objectIdFactoryOf } from './object-ids'
 import type { Builder, Shape } from './shapes'
 import { Kind, type Node, type Template } from './template'
-
-type ObjectIdClass = new (bytes: Buffer) => object
 
 const bytesIn = (node: Node[]): Buffer => Buffer.from(node[1] as string, 'base64')
 
 class CopyBuilder implements Builder {
   private readonly shapes: Shape[]
   private shared?: unknown[]
-  private objectIdClass?: ObjectIdClass
+  private makeObjectId?: ObjectIdFactory
 
   constructor(
     private readonly template: Template,
@@ -28,14 +27,14 @@ class CopyBuilder implements Builder {
   }
 
   objectId(node: Node[], at: number): object {
-    const bytes = Buffer.allocUnsafe(12)
-    for (let offset = 0; offset < 12; offset += 3) {
-      const part = node[at++] as number
-      bytes[offset] = part >> 16
-      bytes[offset + 1] = part >> 8
-      bytes[offset + 2] = part
-    }
-    return new (this.objectIdClass ??= this.bson().ObjectId as ObjectIdClass)(bytes)
+    this.makeObjectId ??= objectIdFactoryOf(this.bson().ObjectId as ObjectIdClass)
+    return this.makeObjectId(node[at] as number, node[at + 1] as number, node[at + 2] as number, node[at + 3] as number)
+  }
+
+  private sharedObject(index: number): object {
+    const copy = this.node(this.template.shared[index] as Node) as object
+    this.template.onSharedCopy?.[index]?.(copy)
+    return copy
   }
 
   private items(node: Node[]): unknown[] {
@@ -49,7 +48,7 @@ class CopyBuilder implements Builder {
       case Kind.objectId:
         return this.objectId(node, 1)
       case Kind.shared:
-        return ((this.shared ??= [])[node[1] as number] ??= this.node(this.template.shared[node[1] as number] as Node))
+        return ((this.shared ??= [])[node[1] as number] ??= this.sharedObject(node[1] as number))
       case Kind.date:
         return new Date(this.node(node[1] as Node) as number)
       case Kind.undefined:

@@ -30,6 +30,8 @@ export interface Template {
   shapes: Shape[]
   /** Objects that occur more than once, each before those that hold it. */
   shared: Node[]
+  /** Told of each copy of the shared object with the same index. Never stored. */
+  onSharedCopy?: (((copy: object) => void) | undefined)[]
   root: Node
   /** Heap taken beyond the characters of its strings. */
   overheadBytes: number

@@ -43,7 +43,7 @@ export class Reader {
     const { unavailability } = this
     if (unavailability) return this.bypass(lookup, beganAt, unavailability)
     if (lookup.policy.refresh) return this.lead(lookup, beganAt, { reason: 'refresh' })
-    const copy = this.copies.get(lookup.key)
+    const copy = lookup.loadsAlone ? undefined : this.copies.get(lookup.key)
     if (copy) return this.confirm(copy, lookup, beganAt, beganAt, this.miss)
     void this.parts.lease.keep(beganAt)
     return this.miss(lookup, beganAt, ABSENT)
@@ -69,7 +69,7 @@ export class Reader {
     const renewal = lease.keep(at)
     if (renewal) return renewal.then(() => this.confirm(copy, lookup, beganAt, now(), otherwise))
 
-    const verdict = this.judge(copy, lookup, at)
+    const verdict = copy.bucket !== undefined && copy.token === '' ? 'cleared' : this.judge(copy, lookup, at)
     if (isServable(verdict)) {
       if (this.isLeased(copy, at)) return this.serve(copy, lookup, beganAt, 'local', verdict)
     } else if (verdict !== 'marked') {
@@ -99,7 +99,8 @@ export class Reader {
   ): Verdict | 'cleared' | 'redis-down' {
     if (batch.failure || this.parts.link.state !== 'up') return 'redis-down'
     if (ticket !== undefined) {
-      if (copy.token === '' || batch.reply(ticket)[0] !== copy.token) return 'cleared'
+      if (batch.reply(ticket)[0] !== copy.token) copy.token = ''
+      if (copy.token === '') return 'cleared'
       copy.checkedAt = Math.max(copy.checkedAt, batch.sentAt)
     }
     return this.judge(copy, lookup, batch.repliedAt)
@@ -138,7 +139,7 @@ export class Reader {
     const key = flightKeyOf(lookup)
     const flight = new Flight(this.parts, lookup, rejection, inBackground)
     const unlist = (): unknown => this.flights.get(key) === flight && this.flights.delete(key)
-    this.flights.set(key, flight)
+    if (!lookup.loadsAlone) this.flights.set(key, flight)
     void flight.overtaken.promise.then(unlist)
     flight.outcome.then((outcome) => {
       unlist()

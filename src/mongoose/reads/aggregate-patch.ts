@@ -1,6 +1,17 @@
 import { type Fields, isPlainObject } from '../../core/objects'
 import { now } from '../../core/time'
-import { type AggregateInternals, type AnyModel, type CacheChoice, type Wrapper, wrapMethod } from '../internals'
+import {
+  type AggregateInternals,
+  type AnyModel,
+  type CacheChoice,
+  type Hooks,
+  type Wrapper,
+  wrapMethod,
+} from '../internals'
+import { hasHooks, isMongoosesOwn, isTraced } from '../shortcuts/hookless'
+import { signatureOfAggregate, signatureOfPipeline } from '../shortcuts/query-signature'
+import type { Recording } from '../shortcuts/recording'
+import { Shortcuts } from '../shortcuts/shortcuts'
 import type { CacheExplanation } from '../typings'
 import { automaticRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
@@ -39,14 +50,35 @@ function runOn(standIn: CollectionStandIn, aggregate: Aggregate, exec: Aggregate
 
 const wrapperOf = (model: AnyModel): Wrapper => model.collection as unknown as Wrapper
 
+/** An aggregate that `exec` would pass to its collection unchanged, with no hook before or after. */
+function isHookless(model: AnyModel): boolean {
+  const { hooks, baseModelName } = model as unknown as { hooks: Hooks; baseModelName?: string }
+  return !hasHooks(hooks, 'aggregate') && baseModelName === undefined && !isTraced('aggregate')
+}
+
 function patchExec(exec: AggregateMethod): AggregateMethod {
+  const maySkip = isMongoosesOwn(exec)
   return function (...args) {
     const model = this._model!
     const request = this[CHOICE] ?? automaticRequest(model)
     if (!request) return exec.apply(this, args)
-    if (!this.options.cursor) return runOn(new CachedCollection(request, model, wrapperOf(model)), this, exec, args)
-    request.host.engine.telemetry.bypass({ kind: 'query', collection: model.collection.name }, now(), 'cursor')
-    return exec.apply(this, args)
+    if (this.options.cursor) {
+      request.host.engine.telemetry.bypass({ kind: 'query', collection: model.collection.name }, now(), 'cursor')
+      return exec.apply(this, args)
+    }
+    const run = (recording?: Recording): Promise<unknown> => {
+      recording?.onModel(model)
+      const standIn = new CachedCollection(recording ? request.observedBy(recording) : request, model, wrapperOf(model))
+      return runOn(standIn, this, exec, args) as Promise<unknown>
+    }
+    if (!maySkip || args.length > 0 || !isHookless(model)) return run()
+    return Shortcuts.answer({
+      request,
+      isPopulated: false,
+      signature: () => signatureOfAggregate(this, request),
+      lateSignature: () => signatureOfPipeline(this),
+      run,
+    })
   }
 }
 

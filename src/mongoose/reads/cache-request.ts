@@ -4,16 +4,17 @@ import { checkOptionNames, parseBoolean, parseKey } from '../../core/input/check
 import { parseDuration, parseOptionalDuration } from '../../core/input/duration'
 import type { Copy } from '../../core/read/copy'
 import type { Policy } from '../../core/read/lookup'
-import type { AnyModel, CacheChoice } from '../internals'
+import type { AnyModel, CacheChoice, QueryInternals } from '../internals'
 import { registrationOf } from '../registration'
 import type { QueryCacheOptions } from '../typings'
+import type { QueryLookup } from './query-lookup'
 
 const OPTION_NAMES = ['key', 'ttl', 'staleTtl', 'refresh']
 
-/** Follows the reads that make up one populated result. */
-export interface PartsObserver {
-  onRead(): void
-  onCopy(copy: Copy): void
+/** Follows the reads that make up one result. */
+export interface ReadObserver {
+  onQuery(query: QueryInternals, isHookless: boolean): void
+  onCopy(lookup: QueryLookup, copy: Copy): void
 }
 
 /** What `.cache()` asked for. A class, because Mongoose's option cloning leaves instances as they are. */
@@ -24,7 +25,7 @@ export class CacheRequest {
     private readonly ttlMs?: number,
     private readonly staleMs = 0,
     private readonly refresh = false,
-    readonly observer?: PartsObserver,
+    readonly observer?: ReadObserver,
   ) {}
 
   policy(defaultTtlMs: number): Policy {
@@ -32,7 +33,7 @@ export class CacheRequest {
     return { ttlMs, maxAgeMs: ttlMs, staleMs: this.staleMs, refresh: this.refresh }
   }
 
-  observedBy(observer: PartsObserver): CacheRequest {
+  observedBy(observer: ReadObserver): CacheRequest {
     return new CacheRequest(this.host, this.group, this.ttlMs, this.staleMs, this.refresh, observer)
   }
 }

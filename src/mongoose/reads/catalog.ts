@@ -41,15 +41,9 @@ type Finding = CollectionFacts | BypassReason
 
 /** What one cache knows of the collections that it reads. */
 export class Catalog {
-  private static readonly byEngine = new WeakMap<Engine, Catalog>()
   private readonly findings = new LRUCache<string, Finding | Promise<Finding>>({ max: MOST_COLLECTIONS })
 
-  private constructor(private readonly engine: Engine) {}
-
-  static of(engine: Engine): Catalog {
-    if (!this.byEngine.has(engine)) this.byEngine.set(engine, new Catalog(engine))
-    return this.byEngine.get(engine)!
-  }
+  constructor(private readonly engine: Engine) {}
 
   factsOf(client: mongo.MongoClient, database: string, name: string): Finding | Promise<Finding> {
     const key = `${clientIdOf(client)} ${database}.${name}`

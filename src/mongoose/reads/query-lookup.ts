@@ -45,18 +45,19 @@ export class QueryLookup implements Lookup {
   constructor(
     readonly engine: Engine,
     request: CacheRequest,
-    private readonly wrapper: Wrapper,
+    readonly model: AnyModel,
+    readonly wrapper: Wrapper,
     readonly target: Target,
     readonly read: Read,
     readonly identity: string,
   ) {
-    const { group } = request
+    const { group, observer } = request
     this.key = group === undefined ? target.id + identity : `${target.id}${group.length}:${group}${identity}`
     this.source = target.source
     this.policy = request.policy(engine.settings.ttlMs)
     this.bson = target.bson
     this.group = group
-    this.onCopy = request.observer?.onCopy
+    this.onCopy = observer && ((copy) => observer.onCopy(this, copy))
   }
 
   plan(): Promise<QueryPlan | BypassReason> {
@@ -79,6 +80,14 @@ async function untilConnected(wrapper: Wrapper, { operation }: Read): Promise<vo
     ;(error as Error).message = (error as Error).message.replace('.find()', `.${operation}()`)
     throw error
   }
+}
+
+/** Whether what was served from this collection before may be served again, as far as MongoDB goes. */
+export function isReadable(engine: Engine, wrapper: Wrapper, target: Target): boolean {
+  return (
+    wrapper.conn.readyState === CONNECTED &&
+    (!engine.settings.watch || Watchers.of(engine).watcherFor(target).isTrusted)
+  )
 }
 
 export type Prepared = QueryLookup | BypassReason
@@ -109,10 +118,10 @@ export function prepareLookup(
     const watcher = Watchers.of(engine).watcherFor(target)
     if (watcher.starting && mayWait)
       return watcher.starting.then(() => prepareLookup(request, model, wrapper, read, false))
-    if (!watcher.isTrusted) return 'watch-stalled'
+    if (!isReadable(engine, wrapper, target)) return 'watch-stalled'
   }
   try {
-    return new QueryLookup(engine, request, wrapper, target, read, identityOf(read))
+    return new QueryLookup(engine, request, model, wrapper, target, read, identityOf(read))
   } catch {
     return 'unkeyable'
   }

@@ -1,27 +1,17 @@
 import { FreshgooseError } from '../../core/errors'
 import { now } from '../../core/time'
-import { type CacheChoice, type QueryInternals, type Wrapper, wrapMethod } from '../internals'
+import { type CacheChoice, type QueryInternals, wrapMethod } from '../internals'
+import { claimExecution, isMongoosesOwn } from '../shortcuts/hookless'
+import { QueryCall } from '../shortcuts/query-call'
+import { Shortcuts } from '../shortcuts/shortcuts'
 import type { CacheExplanation } from '../typings'
-import { automaticRequest, type CacheRequest, parseCacheChoice } from './cache-request'
+import { automaticRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
-import { claimExecution, isMongoosesOwn } from './hookless'
-import { INHERITED_CHOICE, withInheritedChoice } from './populate'
-import { CachedCollection, type CollectionStandIn } from './stand-in'
+import { INHERITED_CHOICE } from './populate'
+import { type QueryMethod, QuerySteps, STEP_NAMES } from './query-steps'
 
-type QueryMethod = (this: QueryInternals, ...args: unknown[]) => unknown
-
-/** The methods that `exec` runs between the pre and post hooks. Each calls its collection before it first waits. */
-const READ_STEPS: Record<string, string | undefined> = {
-  find: '_find',
-  findOne: '_findOne',
-  countDocuments: '_countDocuments',
-  estimatedDocumentCount: '_estimatedDocumentCount',
-  distinct: '__distinct',
-}
-
-function refuseWrite(operation: string | undefined): void {
-  if (operation === undefined || READ_STEPS[operation]) return
-  throw new FreshgooseError(
+function notARead(operation: string): FreshgooseError {
+  return new FreshgooseError(
     'NOT_A_READ',
     `.cache() is for reads, but this query is ${operation}. Remove it: writes invalidate by themselves.`,
   )
@@ -31,30 +21,7 @@ function choiceOf(query: QueryInternals): CacheChoice | undefined {
   return query._mongooseOptions.cache ?? automaticRequest(query.model)
 }
 
-function runOn(standIn: CollectionStandIn, query: QueryInternals, step: QueryMethod): unknown {
-  const wrapper = query.mongooseCollection
-  query.mongooseCollection = standIn as unknown as Wrapper
-  try {
-    return step.call(query)
-  } finally {
-    query.mongooseCollection = wrapper
-  }
-}
-
-function runCached(request: CacheRequest, query: QueryInternals, step: QueryMethod): unknown {
-  return runOn(new CachedCollection(request, query.model, query.mongooseCollection), query, step)
-}
-
-function patchReadStep(step: QueryMethod): QueryMethod {
-  return function () {
-    const choice = choiceOf(this)
-    if (choice === undefined) return step.call(this)
-    if (!this._mongooseOptions.populate) return choice ? runCached(choice, this, step) : step.call(this)
-    return withInheritedChoice(this, choice, () => (choice ? runCached(choice, this, step) : step.call(this)))
-  }
-}
-
-function patchExec(exec: QueryMethod): QueryMethod {
+function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
   const maySkip = isMongoosesOwn(exec)
   return function (...args) {
     const inherited = this.options[INHERITED_CHOICE] as CacheChoice | undefined
@@ -62,49 +29,65 @@ function patchExec(exec: QueryMethod): QueryMethod {
       delete this.options[INHERITED_CHOICE]
       this._mongooseOptions.cache = inherited
     }
-    if (!choiceOf(this)) return exec.apply(this, args)
-
+    const request = choiceOf(this)
     const operation = typeof args[0] === 'string' ? args[0] : this.op
-    const stepName = operation && READ_STEPS[operation]
-    if (!stepName && operation && this._mongooseOptions.cache) return Promise.resolve(operation).then(refuseWrite)
-    if (!stepName || !maySkip || args.length > 0 || !claimExecution(this, operation)) return exec.apply(this, args)
-    return (this as unknown as Record<string, QueryMethod>)[stepName]!.call(this)
+    if (!request || operation === undefined) return exec.apply(this, args)
+    if (!STEP_NAMES[operation])
+      return this._mongooseOptions.cache ? Promise.reject(notARead(operation)) : exec.apply(this, args)
+
+    const isHookless = maySkip && args.length === 0 && claimExecution(this, operation)
+    request.observer?.onQuery(this, isHookless)
+    if (!isHookless) return exec.apply(this, args)
+    if (request.observer || !QueryCall.isPossible(this)) return steps.run(request, this)
+    return Shortcuts.answer(new QueryCall(this, request, steps))
   }
 }
 
 function patchCursor(cursor: QueryMethod): QueryMethod {
   return function (...args) {
     const choice = choiceOf(this)
-    if (choice)
-      choice.host.engine.telemetry.bypass({ kind: 'query', collection: this.mongooseCollection.name }, now(), 'cursor')
+    const source = { kind: 'query', collection: this.mongooseCollection?.name } as const
+    if (choice) choice.host.engine.telemetry.bypass(source, now(), 'cursor')
     return cursor.apply(this, args)
   }
 }
 
 function cache(this: QueryInternals, options?: unknown, extra?: unknown): QueryInternals {
   const choice = parseCacheChoice(this.model, options, extra)
-  if (choice) refuseWrite(this.op)
-  // A new object, since a clone of this query may share the old one.
-  this._mongooseOptions = { ...this._mongooseOptions, cache: choice }
+  if (choice && this.op !== undefined && !STEP_NAMES[this.op]) throw notARead(this.op)
+  // A clone of this query may share the old object. Adding to a spread copy would be ten times slower.
+  this._mongooseOptions = Object.assign({}, this._mongooseOptions)
+  this._mongooseOptions.cache = choice
   return this
 }
 
+function explain(query: QueryInternals, steps: QuerySteps): Promise<CacheExplanation> {
+  const request = query._mongooseOptions.cache ?? parseCacheChoice(query.model, true, undefined)
+  const stepName = STEP_NAMES[query.op ?? 'find']
+  if (!request || !stepName)
+    return Promise.resolve({ outcome: 'bypass', reason: stepName ? 'not-requested' : 'writes' })
+  const standIn = new ExplainingCollection(request, query.model, query.mongooseCollection)
+  // As if uncached, so that `exec` runs the pre hooks and then this step.
+  query._mongooseOptions = { ...query._mongooseOptions, cache: false }
+  Object.assign(query, { [stepName]: () => steps.runOn(standIn, query) })
+  return standIn.explain(() => query.exec())
+}
+
 export function patchQueries(prototype: object): void {
-  const steps = { ...(prototype as Record<string, QueryMethod>) }
-
+  const steps = new QuerySteps(prototype)
   function explainCache(this: QueryInternals): Promise<CacheExplanation> {
-    const query = this.clone()
-    const request = query._mongooseOptions.cache ?? parseCacheChoice(query.model, true, undefined)
-    const stepName = READ_STEPS[query.op ?? 'find']
-    if (!request || !stepName)
-      return Promise.resolve({ outcome: 'bypass', reason: stepName ? 'not-requested' : 'writes' })
-    const standIn = new ExplainingCollection(request, query.model, query.mongooseCollection)
-    Object.assign(query, { [stepName]: () => runOn(standIn, query, steps[stepName]!) })
-    return standIn.explain(() => query.exec())
+    return explain(this.clone(), steps)
   }
-
   Object.assign(prototype, { cache, explainCache })
-  for (const name of Object.values(READ_STEPS)) wrapMethod(prototype, name!, patchReadStep)
-  wrapMethod(prototype, 'exec', patchExec)
+  wrapMethod<QueryMethod>(prototype, 'exec', (exec) => patchExec(exec, steps))
   wrapMethod(prototype, 'cursor', patchCursor)
+  // The choice is read again here, because a pre hook may have made it.
+  for (const name of Object.values(STEP_NAMES)) {
+    wrapMethod<QueryMethod>(prototype, name!, (step) => {
+      return function (this: QueryInternals) {
+        const choice = choiceOf(this)
+        return choice === undefined ? step.call(this) : steps.run(choice, this, step)
+      }
+    })
+  }
 }

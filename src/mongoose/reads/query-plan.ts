@@ -49,7 +49,7 @@ async function sourcesOf({
     if (all.has(name)) continue
     if (isIgnored(engine.settings, database, name)) return 'ignored'
     if (SERVER_DATABASES.has(database) || name.startsWith('system.')) return 'server-state'
-    const facts = await Catalog.of(engine).factsOf(client, database, name)
+    const facts = await engine.companion(Catalog).factsOf(client, database, name)
     if (typeof facts === 'string') return facts
     all.set(name, facts)
     if (!facts.view) continue

@@ -3,7 +3,7 @@ import { now } from '../../core/time'
 import type { AnyModel, Wrapper } from '../internals'
 import type { Read } from '../tags/read-dependencies'
 import type { CacheRequest } from './cache-request'
-import { askMongoDb, type Prepared, prepareLookup, type QueryLookup } from './query-lookup'
+import { askMongoDb, type Prepared, prepareLookup } from './query-lookup'
 
 /** Takes the place of a collection for one call, and turns that call into a `Read`. */
 export abstract class CollectionStandIn {
@@ -60,16 +60,12 @@ export abstract class CollectionStandIn {
 /** Answers from the cache. */
 export class CachedCollection extends CollectionStandIn {
   protected respond(prepared: Prepared, read: Read, direct?: () => Promise<unknown>): unknown {
-    if (typeof prepared !== 'string') return this.read(prepared)
+    if (typeof prepared !== 'string') return prepared.engine.reader.read(prepared)
     const load = direct ?? ((): unknown => askMongoDb(this.wrapper, read))
     return this.request.host.engine.reader.bypass(
       { source: { kind: 'query', collection: this.name }, load },
       now(),
       prepared,
     )
-  }
-
-  protected read(lookup: QueryLookup): unknown {
-    return lookup.engine.reader.read(lookup)
   }
 }

@@ -4,7 +4,7 @@ import type { Hooks, QueryInternals } from '../internals'
 // Mongoose's `exec` costs as much as the rest of a small hit: a stack trace, and a promise for each kind of hook.
 // For a query with nothing to run before or after it, that has no effect, so its one step is called directly.
 
-const tracing = tracingChannel('mongoose:query') as { hasSubscribers?: boolean }
+const TRACING = { query: tracingChannel('mongoose:query'), aggregate: tracingChannel('mongoose:aggregate') }
 
 export function hasHooks(hooks: Hooks | undefined, name: string): boolean {
   return hooks !== undefined && Boolean(hooks._pres.get(name)?.length || hooks._posts.get(name)?.length)
@@ -12,11 +12,11 @@ export function hasHooks(hooks: Hooks | undefined, name: string): boolean {
 
 /** False where another library has wrapped `exec` first, and so has to see every query. */
 export function isMongoosesOwn(exec: (...args: never[]) => unknown): boolean {
-  return exec.toString().includes('opToThunk.get(this.op)')
+  return exec.toString().includes('.prototype.exec() no longer accepts a callback')
 }
 
-export function isTraced(): boolean {
-  return tracing.hasSubscribers !== false
+export function isTraced(kind: keyof typeof TRACING): boolean {
+  return (TRACING[kind] as { hasSubscribers?: boolean }).hasSubscribers !== false
 }
 
 /** If `exec` would do nothing but run the query's step, marks the query as executed, as `exec` does, and says so. */
@@ -28,7 +28,7 @@ export function claimExecution(query: QueryInternals, operation: string): boolea
     !hasHooks(query._queryMiddleware, operation) &&
     !hasHooks(query._hooks, 'exec') &&
     !(sort && Object.hasOwn(sort, '')) &&
-    !isTraced()
+    !isTraced('query')
   if (!isPlain) return false
   // Mongoose 8 keeps a stack trace where 9 keeps a count.
   if (query._executionStack === null) query._executionStack = true

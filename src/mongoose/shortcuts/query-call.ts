@@ -1,0 +1,60 @@
+import type { QueryInternals } from '../internals'
+import type { CacheRequest } from '../reads/cache-request'
+import type { QuerySteps } from '../reads/query-steps'
+import { signatureOfPopulate, signatureOfQuery } from './query-signature'
+import type { Recording } from './recording'
+import type { Call, Shortcut } from './shortcuts'
+import type { Signature } from './signature'
+
+/** Whether a query returns what its collection does, or with `populate`, lean objects assembled from that. */
+function returnsRawResult({ op, _mongooseOptions: { lean } }: QueryInternals): boolean {
+  return lean === true || (op !== 'find' && op !== 'findOne')
+}
+
+/** A query with no hooks. */
+export class QueryCall implements Call {
+  readonly isPopulated: boolean
+  readonly complete: Call['complete']
+
+  constructor(
+    private readonly query: QueryInternals,
+    readonly request: CacheRequest,
+    private readonly steps: QuerySteps,
+  ) {
+    this.isPopulated = query._mongooseOptions.populate !== undefined
+    this.complete = returnsRawResult(query) ? undefined : this.hydrate
+  }
+
+  static isPossible(query: QueryInternals): boolean {
+    return (
+      query._error == null && (query._mongooseOptions.populate === undefined || query._mongooseOptions.lean === true)
+    )
+  }
+
+  signature(): Signature {
+    return signatureOfQuery(this.query, this.request)
+  }
+
+  lateSignature(): Signature {
+    return signatureOfPopulate(this.query)
+  }
+
+  run(recording?: Recording): Promise<unknown> {
+    recording?.onQuery(this.query, true)
+    return this.steps.run(recording ? this.request.observedBy(recording) : this.request, this.query)
+  }
+
+  /** Hydration is Mongoose's own: its step runs, less the work of finding out what to ask. */
+  private hydrate(this: QueryCall, value: unknown, { projection }: Shortcut): Promise<unknown> {
+    const { query } = this
+    const isEmpty = Object.keys(projection!).length === 0
+    query._castConditions = () => {}
+    query._optionsForExec = () => (isEmpty ? {} : { projection: { ...projection } })
+    try {
+      return this.steps.runOn({ findOne: () => value, find: () => ({ toArray: () => value }) }, query)
+    } finally {
+      delete query._optionsForExec
+      delete query._castConditions
+    }
+  }
+}
