@@ -49,6 +49,6 @@ export interface Lookup {
   readonly loadsAlone?: boolean
   /** May turn a hit into a miss. */
   readonly accept?: (value: unknown) => boolean | PromiseLike<boolean>
-  /** Told of the copy that the result equals, when there is one. */
-  readonly onCopy?: (copy: Copy) => void
+  /** Told of the copy that served a hit. */
+  readonly onHit?: (copy: Copy) => void
 }

@@ -1,10 +1,10 @@
-import { LRUCache } from 'lru-cache'
 import { materialize } from '../codec/materialize'
 import { FreshgooseError } from '../errors'
 import type { Lease } from '../leases/lease'
 import type { Batch, Ticket } from '../link/batch'
 import type { BypassReason, HitTier, Telemetry } from '../telemetry'
 import { now } from '../time'
+import { Copies } from './copies'
 import { type Copy, isServable, judge, type Verdict } from './copy'
 import { Flight, type FlightParts, type Outcome, type Rejection } from './flight'
 import type { Lookup } from './lookup'
@@ -21,14 +21,11 @@ const flightKeyOf = (lookup: Lookup): string => (lookup.load ? lookup.key : `?${
 
 /** The one read-through path. Results are returned at once where possible, and as promises otherwise. */
 export class Reader {
-  readonly copies: LRUCache<string, Copy>
+  readonly copies: Copies
   private readonly flights = new Map<string, Flight>()
 
   constructor(private readonly parts: ReaderParts) {
-    this.copies = new LRUCache({
-      maxSize: parts.settings.maxMemoryBytes,
-      sizeCalculation: (copy, key) => Math.ceil(copy.bytes) + key.length * 2,
-    })
+    this.copies = new Copies(parts.settings.maxMemoryBytes)
   }
 
   /** Why no read can use the cache right now, if so. */
@@ -124,7 +121,7 @@ export class Reader {
 
   private hit(value: unknown, copy: Copy, lookup: Lookup, beganAt: number, tier: HitTier, verdict: Verdict): unknown {
     if (verdict === 'stale') this.refreshInBackground(copy, lookup)
-    lookup.onCopy?.(copy)
+    lookup.onHit?.(copy)
     this.parts.telemetry.hit(lookup.source, beganAt, tier, verdict === 'stale')
     return value
   }
@@ -145,7 +142,7 @@ export class Reader {
       unlist()
       if (outcome.kind === 'found' || (outcome.kind === 'loaded' && outcome.kept))
         this.copies.set(lookup.key, outcome.copy!)
-      else if (!inBackground && this.copies.peek(lookup.key) === rejection.copy) this.copies.delete(lookup.key)
+      else if (!inBackground && rejection.copy) this.copies.delete(lookup.key, rejection.copy)
     }, unlist)
     return flight
   }
@@ -164,9 +161,7 @@ export class Reader {
     if (outcome.kind === 'found') return this.serve(outcome.copy, lookup, beganAt, 'redis', outcome.verdict)
     if (outcome.kind === 'loaded' && outcome.bypass) telemetry.bypass(lookup.source, beganAt, outcome.bypass)
     else telemetry.miss(lookup.source, beganAt, outcome.reason)
-    if (outcome.kind === 'absent') return undefined
-    if (outcome.kept) lookup.onCopy?.(outcome.copy!)
-    return outcome.value
+    return outcome.kind === 'loaded' ? outcome.value : undefined
   }
 
   private async join(flight: Flight, lookup: Lookup, beganAt: number, rejection: Rejection): Promise<unknown> {

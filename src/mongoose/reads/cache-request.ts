@@ -14,7 +14,7 @@ const OPTION_NAMES = ['key', 'ttl', 'staleTtl', 'refresh']
 /** Follows the reads that make up one result. */
 export interface ReadObserver {
   onQuery(query: QueryInternals, isHookless: boolean): void
-  onCopy(lookup: QueryLookup, copy: Copy): void
+  onHit(lookup: QueryLookup, copy: Copy): void
 }
 
 /** What `.cache()` asked for. A class, because Mongoose's option cloning leaves instances as they are. */

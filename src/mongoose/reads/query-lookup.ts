@@ -40,7 +40,7 @@ export class QueryLookup implements Lookup {
   readonly bson: () => BsonLibrary
   readonly isValue = false
   readonly group: string | undefined
-  readonly onCopy: ((copy: Copy) => void) | undefined
+  readonly onHit: ((copy: Copy) => void) | undefined
 
   constructor(
     readonly engine: Engine,
@@ -57,7 +57,7 @@ export class QueryLookup implements Lookup {
     this.policy = request.policy(engine.settings.ttlMs)
     this.bson = target.bson
     this.group = group
-    this.onCopy = observer && ((copy) => observer.onCopy(this, copy))
+    this.onHit = observer && ((copy) => observer.onHit(this, copy))
   }
 
   plan(): Promise<QueryPlan | BypassReason> {

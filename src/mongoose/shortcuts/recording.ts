@@ -37,11 +37,11 @@ export class Recording implements ReadObserver {
       castsPurely(query.model, query._conditions)
   }
 
-  onCopy(lookup: QueryLookup, copy: Copy): void {
+  onHit(lookup: QueryLookup, copy: Copy): void {
     this.served.push({ lookup, copy })
   }
 
-  /** Undefined unless every read was served by a copy, and nothing in between ran the application's code. */
+  /** Undefined unless every read was a hit, and nothing in between ran the application's code. */
   finish(tokens: unknown[], result: unknown, isPopulated: boolean): Shortcut | undefined {
     const { served, states } = this
     const [root] = served

@@ -43,7 +43,7 @@ export interface Call {
   readonly complete?: (value: unknown, shortcut: Shortcut) => unknown
 }
 
-const SHARE_OF_MEMORY = 1 / 8
+const SHARE_OF_MEMORY = 1 / 16
 const SHORTCUT_BYTES = 400
 const LONG_WAY = Symbol('long way')
 const takeLongWay = (): symbol => LONG_WAY
