@@ -1,4 +1,5 @@
 import type { Base } from './internals'
+import { patchModels } from './models'
 import { patchPluginLists } from './plugin-lists'
 import { patchAggregates } from './reads/aggregate-patch'
 import { patchQueries } from './reads/query-patch'
@@ -17,6 +18,7 @@ export function install(base: Base): void {
     patched.add(base.Query)
     patchPluginLists(base)
     followPathEdits(base)
+    patchModels(base)
     patchQueries(base.Query.prototype)
     patchAggregates(base.Aggregate.prototype)
   }

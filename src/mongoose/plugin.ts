@@ -3,44 +3,24 @@ import type { Host } from '../core/host'
 import { unexpected } from '../core/input/checks'
 import { adopt, adoptAll } from './clients'
 import { install } from './install'
-import { type AnyConnection, type AnyModel, type Base, wrapMethod } from './internals'
+import type { Base } from './internals'
+import { adoptCompiled } from './models'
 import { onListed } from './plugin-lists'
 import { register, registrationOfSchema } from './registration'
 
-type PluggedSchema = Schema & { base: Base; instanceOfSchema?: boolean; $globalPluginsApplied?: boolean }
+type PluggedSchema = Schema & { base: Base; instanceOfSchema?: boolean }
 
 /** Checks a plugin's options, opens the cache with any that are its own if `mayOpen`, and gives `auto`. */
 export type Configure<Options> = (options: Options | undefined, mayOpen: boolean) => boolean | undefined
-
-function followModel(model: AnyModel, host: Host): void {
-  adopt(model.db, host)
-  if (Object.hasOwn(model, 'useConnection')) return
-  wrapMethod<(connection: AnyConnection) => unknown>(model, 'useConnection', (original) => {
-    return function (this: AnyModel, connection: AnyConnection) {
-      const result = original.call(this, connection)
-      adopt(connection, host)
-      return result
-    }
-  })
-}
 
 function applyTo(schema: PluggedSchema, plugin: object, host: Host, auto: boolean | undefined): void {
   install(schema.base)
   const earlier = registrationOfSchema(schema)
   // Global plugins run last, and must not undo what was chosen for this schema.
   register(schema, { host: earlier?.host ?? host, auto: earlier?.auto ?? auto })
-
-  schema.on('init', (model: AnyModel) => {
-    const base = model.base as Base
-    install(base)
-    // In a copy of Mongoose that was not patched yet, nothing heard the plugin being listed.
-    if (base.plugins.some(([listed]) => listed === plugin)) adoptAll(base, host)
-    followModel(model, host)
-  })
-  // A schema that is given the plugin after its model was compiled has had its 'init' already.
-  if (!schema.$globalPluginsApplied) return
-  const models = schema.base.connections.flatMap((connection) => Object.values(connection.models))
-  for (const model of models) if (model.schema === schema) followModel(model as AnyModel, host)
+  adoptCompiled(schema, host)
+  // In a copy of Mongoose that was not patched until now, nothing heard the plugin being listed.
+  if (schema.base.plugins.some(([listed]) => listed === plugin)) adoptAll(schema.base, host)
 }
 
 function checkSchema(target: unknown): PluggedSchema {

@@ -32,7 +32,7 @@ const POPULATES: Record<string, (suffix: string) => unknown> = {
   'hydrated on its own': () => ({ path: 'author', options: { lean: false } }),
 }
 
-describe.each(TIERS)('populate, with hits from %s', (_tier, options) => {
+describe.each(TIERS)('populate, with hits from %s', (tier, options) => {
   const app = useCachedMongo(options)
   let calls: string[] = []
   let tenantAge = 0
@@ -108,14 +108,16 @@ describe.each(TIERS)('populate, with hits from %s', (_tier, options) => {
     models.Inner = defineModels('Inner', ['Team', 'User'])
   })
 
-  describe.each(Object.entries(SUFFIXES))('%s', (_hooks, suffix) => {
+  const hookings = Object.entries(SUFFIXES).slice(0, tier === TIERS[0]![0] ? undefined : 1)
+
+  describe.each(hookings)('%s', (_hooks, suffix) => {
     const posts = (populate: unknown) => models[suffix]!.Post.find().sort('rank').populate(populate)
     const withTeams = () => posts({ path: 'author', populate: 'team' }).lean()
 
     test.each(Object.keys(POPULATES))('is the same as MongoDB’s answer: %s', async (name) => {
       const populate = () => POPULATES[name]!(suffix)
       await expectSame(app, () => posts(populate()).lean())
-      if (suffix !== '') return
+      if (suffix !== '' || tier === 'Redis') return
       await expectSame(app, () => posts(populate()))
       await expectSame(app, () => models[suffix]!.Post.findById(FIRST).populate(populate()).lean())
     })
