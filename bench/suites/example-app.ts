@@ -26,7 +26,7 @@ export const exampleApp: Suite = {
   ],
   tables: [
     {
-      title: `The example blog over HTTP: ${REQUESTS} requests from ${CLIENTS} clients, all hits against cache off`,
+      title: `The example blog over HTTP: ${REQUESTS} requests from ${CLIENTS} clients, cache on against off`,
       subject: 'freshgoose-m9',
     },
   ],

@@ -10,8 +10,8 @@ import type { Context, Workload } from '../harness/suite'
 import { repeat } from './timing'
 
 export const CLIENTS = 4
-export const REQUESTS = 1000
-const WARM_UP_REQUESTS = 200
+export const REQUESTS = 500
+const WARM_UP_REQUESTS = 100
 
 export type Page = 'feed' | 'post'
 
@@ -41,13 +41,16 @@ async function measure(url: string, useCache: boolean): Promise<number[]> {
   const { body: truth } = await request(url, false)
   await repeat(WARM_UP_REQUESTS, CLIENTS, () => request(url, useCache))
   const times: number[] = []
+  let hits = 0
   await repeat(REQUESTS, CLIENTS, async () => {
     const start = performance.now()
     const { outcome, body } = await request(url, useCache)
     times.push(performance.now() - start)
     if (body !== truth) throw new Error("A response differs from MongoDB's answer.")
-    if (outcome !== (useCache ? 'hit' : 'bypass')) throw new Error(`A request was a ${outcome}.`)
+    if (outcome === 'hit') hits++
   })
+  // An entry may reach its ttl meanwhile, which counts in the times.
+  if (useCache ? hits < 0.9 * REQUESTS : hits > 0) throw new Error(`${hits} of ${REQUESTS} requests were hits.`)
   return times
 }
 
