@@ -7,6 +7,7 @@ import { misses } from './misses'
 import { mixed } from './mixed'
 import { payloads } from './payloads'
 import { queries } from './queries'
+import { redisCost } from './redis-cost'
 import { roundTrips } from './round-trips'
 import { scaling } from './scaling'
 import { uncached } from './uncached'
@@ -27,4 +28,5 @@ export const suites: Record<string, Suite> = {
   lists,
   functions,
   'example-app': exampleApp,
+  'redis-cost': redisCost,
 }
