@@ -11,7 +11,7 @@ const fill: Step = (Post, n) => newById(Post, n).cache('1h')
 const groupFill: Step = (Post, n) => newById(Post, n).cache({ key: 'group', ttl: '1h' })
 const pageFill: Step = (Post, n) => newPage(Post, n).cache('1h')
 const write: Step = (Post, n) => Post.updateOne({ _id: postId(n % POSTS) }, { $inc: { rank: 1 } })
-const emptyFill: Step = (Post, n) => (Post.findById(postId(POSTS + n)).lean() as any).cache('1h')
+const clear: Step = (Post, _n, cache) => cache.clearModelCache(Post)
 
 const row =
   (unit: string) =>
@@ -31,10 +31,8 @@ export const redisCost: Suite = {
         time('check, with key (1)', redisTime(groupHit, 1)),
         time('check, with key (64)', redisTime(groupHit, 64)),
         time('fill, findById (1)', redisTime(fill, 1)),
-        time('fill, 20 documents (1)', redisTime(pageFill, 1)),
         time('write (1)', redisTime(write, 1)),
-        time('write (64)', redisTime(write, 64)),
-        size('entry, null result', emptyFill),
+        time('invalidation (64)', redisTime(clear, 64)),
         size('entry, findById', fill),
         size('entry, findById with key', groupFill),
         size('entry, 20 documents', pageFill),

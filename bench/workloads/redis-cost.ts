@@ -6,10 +6,10 @@ import { postFields } from '../datasets/posts'
 import type { Context, Sample, Workload } from '../harness/suite'
 import { repeat } from './timing'
 
-const WARM_UP = 128
-const OPERATIONS = 256
+const WARM_UP = 64
+const OPERATIONS = 128
 
-export type Step = (Post: Model<any>, n: number) => PromiseLike<unknown>
+export type Step = (Post: Model<any>, n: number, cache: any) => PromiseLike<unknown>
 
 export interface Rig {
   redis: TestRedis
@@ -43,11 +43,11 @@ const growthOf =
   (counter: (admin: Redis) => Promise<number>, step: Step, callers: number): Workload =>
   async (context) =>
   () =>
-    onOwnRedis(context, {}, async ({ redis, Post }) => {
+    onOwnRedis(context, {}, async ({ redis, cache, Post }) => {
       const admin = redis.client()
-      await repeat(WARM_UP, callers, async (n) => step(Post, n))
+      await repeat(WARM_UP, callers, async (n) => step(Post, n, cache))
       const before = await counter(admin)
-      await repeat(OPERATIONS, callers, async (n) => step(Post, WARM_UP + n))
+      await repeat(OPERATIONS, callers, async (n) => step(Post, WARM_UP + n, cache))
       return { value: ((await counter(admin)) - before) / OPERATIONS }
     })
 

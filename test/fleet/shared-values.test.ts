@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { performance } from 'node:perf_hooks'
 import { Cache, type CacheOptions } from 'freshgoose'
 import { PATIENT } from '../support/cached-mongo'
@@ -5,6 +6,7 @@ import { deferred } from '../support/deferred'
 import { eventually } from '../support/eventually'
 import { recordingClient, useCleanUp } from '../support/fleet'
 import { startRedis, type TestRedis } from '../support/redis'
+import { startProxy } from '../support/tcp-proxy'
 
 const afterwards = useCleanUp()
 let redis: TestRedis
@@ -123,6 +125,23 @@ describe('once forceRefresh resolves, no process is served the old value, althou
   ])('%s', async (_why, value) => {
     const { first, second } = await startWithOldValue({ maxEntryBytes: 1000 })
     expect(await first.cache.getOrRefresh({ key, ...forced, cacheRefreshHandler: () => value })).toBe(value)
+    expect(await second.cache.get(key)).toBeUndefined()
+  })
+
+  test('Redis went away while it ran, and has come back', async () => {
+    const proxy = await startProxy(redis)
+    afterwards(() => proxy.stop())
+    const { first, second } = await startWithOldValue({ redis: proxy.url })
+    const refresh = first.begin(forced)
+    await refresh.called
+    proxy.refuse()
+    proxy.cut()
+    await once(first.cache.cacheEvents, 'error')
+    refresh.result.resolve('new')
+    expect(await refresh.answer).toBe('new')
+
+    proxy.refuse(false)
+    await once(first.cache.cacheEvents, 'recovery')
     expect(await second.cache.get(key)).toBeUndefined()
   })
 

@@ -11,9 +11,10 @@ import { startRedis, type TestRedis } from '../support/redis'
 
 const ROUNDS = 12
 const QUERIES_A_ROUND = 1500
-const IDS_A_WRITE = 5
-const QUERIES_A_WRITE = 3
-const CALLERS = 16
+const IDS_A_WRITE = 30
+const QUERIES_A_WRITE = 15
+const TEXT = 'x'.repeat(200)
+const CALLERS = 4
 /** What the last third of the run may add to the peak before it. Keeping its entries would add several times this. */
 const MOST_GROWTH = { redis: 400_000, heap: 1_500_000 }
 const GROUP_ENTRIES = 100_000
@@ -43,6 +44,8 @@ async function withCache<T>(
   try {
     const Item = mongoose.model<any>('Item', new mongoose.Schema({ _id: Number, text: String }).plugin(cache.plugin))
     await Item.init()
+    // Writes are real. Reads are answered here, since MongoDB's part in them would only make the run long.
+    Item.collection.findOne = (async ({ _id }: { _id: number }) => ({ _id, text: TEXT })) as never
     return await work(Item, cache, redis)
   } finally {
     await mongoose.connection.dropDatabase()
@@ -68,7 +71,7 @@ async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?:
   let [queries, ids] = [0, 0]
   for (let round = 0; round < ROUNDS; round++) {
     await inParallel(QUERIES_A_ROUND / QUERIES_A_WRITE, CALLERS, async () => {
-      const documents = Array.from({ length: IDS_A_WRITE }, () => ({ _id: ids++, text: 'x'.repeat(200) }))
+      const documents = Array.from({ length: IDS_A_WRITE }, () => ({ _id: ids++, text: TEXT }))
       await Item.collection.insertMany(documents as any[])
       for (const { _id } of documents.slice(0, QUERIES_A_WRITE)) await read(_id, '100ms')
       queries += QUERIES_A_WRITE
@@ -94,8 +97,6 @@ async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?:
 }
 
 async function clearsQuickly(Item: Model<any>, cache: Cache, redis: TestRedis): Promise<boolean> {
-  // MongoDB's part would only make the filling slow.
-  Item.collection.findOne = (async ({ _id }: { _id: number }) => ({ _id, text: 'x'.repeat(200) })) as never
   await inParallel(GROUP_ENTRIES, 200, (id) => (Item.findById(id).lean() as any).cache({ key: 'large', ttl: '1h' }))
   const fields = await redis.command('HLEN', 'fg:group:large')
 

@@ -103,7 +103,7 @@ export class Flight {
         this.claimMs,
         this.rotates(plan),
       ])
-      if (!found) return { kind: 'bypass', reason: 'redis-down' }
+      if (!found) return this.giveUp(plan, { kind: 'bypass', reason: 'redis-down' })
       const [status] = found.reply
       this.stampedAt = found.batch.sentAt
       if (plan.isCurrent?.() === false) return this.release(plan, undefined)

@@ -16,13 +16,15 @@ export async function forceFill(
   { key, args: [field, claim, firstToken, version, lifeMs, rotate, text] }: Command<'fill'>,
 ): Promise<Reply<'fill'>> {
   for (let attempt = 0, token = firstToken; attempt < MOST_ATTEMPTS; attempt++) {
-    const reply = await writer.replace({ op: 'fill', key, args: [field, claim, token, version, lifeMs, rotate, text] })
-    if (reply[0] === Stored.yes) return reply
-    if (reply[0] === Stored.full) break
-    const found = await peek(link, plan)
-    if (found?.reply[0] !== Fetched.found || found.reply[3]! >= version) return reply
+    const fill: Command<'fill'> = { op: 'fill', key, args: [field, claim, token, version, lifeMs, rotate, text] }
+    const reply = await writer.replace(fill).catch(() => undefined)
+    if (reply?.[0] === Stored.yes) return reply
+    const found = reply?.[0] === Stored.refused && (await peek(link, plan))
+    if (!found) break
+    if (found.reply[0] !== Fetched.found || found.reply[3]! >= version) return reply
     token = found.reply[1]
   }
+  // The old value must go even so, if need be when Redis is back.
   await writer.invalidate([{ bucket: key }])
   return [Stored.refused, '']
 }

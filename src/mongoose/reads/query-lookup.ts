@@ -86,7 +86,7 @@ async function untilConnected(wrapper: Wrapper, { operation }: Read): Promise<vo
 export function isReadable(engine: Engine, wrapper: Wrapper, target: Target): boolean {
   return (
     wrapper.conn.readyState === CONNECTED &&
-    (!engine.settings.watch || Watchers.of(engine).watcherFor(target).isTrusted)
+    (!engine.settings.watch || engine.companion(Watchers).watcherFor(target).isTrusted)
   )
 }
 
@@ -115,7 +115,7 @@ export function prepareLookup(
   if (bypass) return bypass
 
   if (engine.settings.watch) {
-    const watcher = Watchers.of(engine).watcherFor(target)
+    const watcher = engine.companion(Watchers).watcherFor(target)
     if (watcher.starting && mayWait)
       return watcher.starting.then(() => prepareLookup(request, model, wrapper, read, false))
     if (!isReadable(engine, wrapper, target)) return 'watch-stalled'

@@ -15,18 +15,12 @@ export function checkWatchable(client: mongo.MongoClient): void {
 
 /** One cache's watchers, one for each database that it reads. */
 export class Watchers {
-  private static readonly byEngine = new WeakMap<Engine, Watchers>()
   private readonly watchers = new Map<string, Watcher>()
 
-  private constructor(private readonly engine: Engine) {
+  constructor(private readonly engine: Engine) {
     engine.closers.add(
       async () => void (await Promise.all([...this.watchers.values()].map((watcher) => watcher.stop()))),
     )
-  }
-
-  static of(engine: Engine): Watchers {
-    if (!this.byEngine.has(engine)) this.byEngine.set(engine, new Watchers(engine))
-    return this.byEngine.get(engine)!
   }
 
   watcherFor({ client, database }: Target): Watcher {
