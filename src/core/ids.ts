@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { hash, randomBytes } from 'node:crypto'
 import { crc32 } from 'node:zlib'
 
 const PROCESS_ID = randomBytes(8).toString('hex')
@@ -11,7 +11,7 @@ export function uniqueId(): string {
 
 /** A collision-resistant name for `text`. UTF-16 keeps apart strings that UTF-8 would repair into one. */
 export function digest(text: string): string {
-  return createHash('sha256').update(text, 'utf16le').digest('base64url').slice(0, 27)
+  return hash('sha256', Buffer.from(text, 'utf16le'), 'base64url').slice(0, 27)
 }
 
 /** A small integer for `text`, where a collision only invalidates too much. */

@@ -6,7 +6,7 @@ import type { Shape } from './shapes'
  */
 export type Node = string | number | boolean | null | Node[]
 
-/** Part of the stored format: add kinds, never renumber them. */
+/** Part of the stored format. A new kind needs a new format version, which older processes take for a miss. */
 export const Kind = {
   array: -1,
   primitives: -2,

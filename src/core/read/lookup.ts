@@ -49,6 +49,6 @@ export interface Lookup {
   readonly loadsAlone?: boolean
   /** May turn a hit into a miss. */
   readonly accept?: (value: unknown) => boolean | PromiseLike<boolean>
-  /** Told of the copy that served a hit. */
+  /** Told of a hit on a copy that this process had kept. */
   readonly onHit?: (copy: Copy) => void
 }

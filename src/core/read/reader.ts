@@ -121,7 +121,7 @@ export class Reader {
 
   private hit(value: unknown, copy: Copy, lookup: Lookup, beganAt: number, tier: HitTier, verdict: Verdict): unknown {
     if (verdict === 'stale') this.refreshInBackground(copy, lookup)
-    lookup.onHit?.(copy)
+    if (tier === 'local' || tier === 'checked') lookup.onHit?.(copy)
     this.parts.telemetry.hit(lookup.source, beganAt, tier, verdict === 'stale')
     return value
   }

@@ -1,5 +1,4 @@
 import { type Fields, isPlainObject } from '../../core/objects'
-import { now } from '../../core/time'
 import {
   type AggregateInternals,
   type AnyModel,
@@ -13,6 +12,7 @@ import { signatureOfAggregate, signatureOfPipeline } from '../shortcuts/query-si
 import type { Recording } from '../shortcuts/recording'
 import { Shortcuts } from '../shortcuts/shortcuts'
 import type { CacheExplanation } from '../typings'
+import { countCursor } from './bypass'
 import { automaticRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
 import { CachedCollection, type CollectionStandIn } from './stand-in'
@@ -63,11 +63,10 @@ function patchExec(exec: AggregateMethod): AggregateMethod {
     const request = this[CHOICE] ?? automaticRequest(model)
     if (!request) return exec.apply(this, args)
     if (this.options.cursor) {
-      request.host.engine.telemetry.bypass({ kind: 'query', collection: model.collection.name }, now(), 'cursor')
+      countCursor(request, model)
       return exec.apply(this, args)
     }
     const run = (recording?: Recording): Promise<unknown> => {
-      recording?.onModel(model)
       const standIn = new CachedCollection(recording ? request.observedBy(recording) : request, model, wrapperOf(model))
       return runOn(standIn, this, exec, args) as Promise<unknown>
     }
@@ -79,6 +78,13 @@ function patchExec(exec: AggregateMethod): AggregateMethod {
       lateSignature: () => signatureOfPipeline(this),
       run,
     })
+  }
+}
+
+function patchCursor(cursor: AggregateMethod): AggregateMethod {
+  return function (...args) {
+    countCursor(this[CHOICE] ?? automaticRequest(this._model), this._model!)
+    return cursor.apply(this, args)
   }
 }
 
@@ -109,4 +115,5 @@ export function patchAggregates(prototype: object): void {
 
   Object.assign(prototype, { cache, explainCache })
   wrapMethod(prototype, 'exec', patchExec)
+  wrapMethod(prototype, 'cursor', patchCursor)
 }

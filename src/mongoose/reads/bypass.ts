@@ -1,5 +1,7 @@
 import type { Fields } from '../../core/objects'
 import type { BypassReason } from '../../core/telemetry'
+import { now } from '../../core/time'
+import type { AnyModel, CacheChoice } from '../internals'
 import type { Target } from './target'
 
 /** Options such as `readConcern` come as text, or as an object with the text in `field`. */
@@ -24,4 +26,9 @@ export function bypassByOptions(options: Fields, target: Target): BypassReason |
   const level = nameIn(options.readConcern, 'level') ?? options.readConcernLevel ?? target.readConcern
   if (level !== undefined && level !== 'local' && level !== 'available') return 'read-concern'
   return readModeOf(options, target) === 'secondary' ? 'read-preference' : undefined
+}
+
+/** A cursor streams from MongoDB and never comes to the cache, so its bypass is counted when it is made. */
+export function countCursor(choice: CacheChoice | undefined, model: AnyModel): void {
+  if (choice) choice.host.engine.telemetry.bypass({ kind: 'query', collection: model.collection.name }, now(), 'cursor')
 }

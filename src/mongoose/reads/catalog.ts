@@ -5,7 +5,7 @@ import { Dependency } from '../../core/dependency'
 import type { Engine } from '../../core/engine'
 import { FreshgooseError } from '../../core/errors'
 import { fingerprint } from '../../core/fingerprint'
-import { uniqueId } from '../../core/ids'
+import { digest, uniqueId } from '../../core/ids'
 import type { Fields } from '../../core/objects'
 import type { BypassReason } from '../../core/telemetry'
 import { now } from '../../core/time'
@@ -92,7 +92,9 @@ export class Catalog {
       name,
       clock,
       // Nothing tells an absent collection from one on another deployment, so its entries are not shared.
-      identity: info ? fingerprint([name, info.info?.uuid, info.type === 'view' && options]) : uniqueId(),
+      identity: digest(
+        info ? fingerprint([db.databaseName, name, info.info?.uuid, info.type === 'view' && options]) : uniqueId(),
+      ),
       view: info?.type === 'view' ? { source: options.viewOn as string, pipeline: options.pipeline } : undefined,
       isOrdinary,
       collated: ((options.collation as Fields | undefined)?.locale ?? 'simple') !== 'simple',

@@ -11,7 +11,7 @@ import { Watchers } from '../watch/watchers'
 import { bypassByOptions, readModeOf } from './bypass'
 import type { CacheRequest } from './cache-request'
 import { identityOf } from './identity'
-import { planQuery, type QueryPlan } from './query-plan'
+import { planQuery, type Planning } from './query-plan'
 import { type Target, targetOf } from './target'
 
 const CONNECTED = 1
@@ -60,7 +60,7 @@ export class QueryLookup implements Lookup {
     this.onHit = observer && ((copy) => observer.onHit(this, copy))
   }
 
-  plan(): Promise<QueryPlan | BypassReason> {
+  plan(): Planning | Promise<Planning> {
     return planQuery(this)
   }
 

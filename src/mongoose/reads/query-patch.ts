@@ -1,10 +1,10 @@
 import { FreshgooseError } from '../../core/errors'
-import { now } from '../../core/time'
 import { type CacheChoice, type QueryInternals, wrapMethod } from '../internals'
 import { claimExecution, isMongoosesOwn } from '../shortcuts/hookless'
 import { QueryCall } from '../shortcuts/query-call'
 import { Shortcuts } from '../shortcuts/shortcuts'
 import type { CacheExplanation } from '../typings'
+import { countCursor } from './bypass'
 import { automaticRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
 import { INHERITED_CHOICE } from './populate'
@@ -45,9 +45,7 @@ function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
 
 function patchCursor(cursor: QueryMethod): QueryMethod {
   return function (...args) {
-    const choice = choiceOf(this)
-    const source = { kind: 'query', collection: this.mongooseCollection?.name } as const
-    if (choice) choice.host.engine.telemetry.bypass(source, now(), 'cursor')
+    countCursor(choiceOf(this), this.model)
     return cursor.apply(this, args)
   }
 }

@@ -57,10 +57,24 @@ export abstract class CollectionStandIn {
   protected abstract respond(prepared: Prepared, read: Read, direct?: () => Promise<unknown>): unknown
 }
 
+/** The driver sees a signal only during a load of this caller's own, not while it waits for Redis or for another. */
+function unlessAborted(result: unknown, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error)
+    signal.addEventListener('abort', abort, { once: true })
+    void Promise.resolve(result)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener('abort', abort))
+  })
+}
+
 /** Answers from the cache. */
 export class CachedCollection extends CollectionStandIn {
   protected respond(prepared: Prepared, read: Read, direct?: () => Promise<unknown>): unknown {
-    if (typeof prepared !== 'string') return prepared.engine.reader.read(prepared)
+    if (typeof prepared !== 'string') {
+      const result = prepared.engine.reader.read(prepared)
+      return read.options.signal ? unlessAborted(result, read.options.signal as AbortSignal) : result
+    }
     const load = direct ?? ((): unknown => askMongoDb(this.wrapper, read))
     return this.request.host.engine.reader.bypass(
       { source: { kind: 'query', collection: this.name }, load },

@@ -12,7 +12,7 @@ export interface Target {
   client: mongo.MongoClient
   database: string
   collection: string
-  /** The client's BSON options, which decide the types in a result. */
+  /** A digest of the client's BSON options, which decide the types in a result. */
   decoding: string
   isRaw: boolean
   isEncrypted: boolean
@@ -33,7 +33,7 @@ export function clientIdOf(client: mongo.MongoClient): string {
 
 function describeTarget(driverCollection: DriverCollection, model: AnyModel): Target {
   const { client, dbName: database, collectionName: collection, bsonOptions } = driverCollection
-  const decoding = fingerprintFields({ ...bsonOptions })
+  const decoding = digest(fingerprintFields({ ...bsonOptions }))
   const bson = model.base.mongo.BSON as BsonLibrary
   return {
     id: digest(JSON.stringify([clientIdOf(client), database, collection, decoding])),

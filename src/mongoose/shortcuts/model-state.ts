@@ -43,6 +43,8 @@ function settingsOf(model: AnyModel): unknown[] {
     ofBase.translateAliases,
     ofBase.selectPopulatedPaths,
     ofBase.strictPopulate,
+    ofBase.strictQuery,
+    ofSchema.strictQuery,
     ofConnection?.sanitizeProjection,
     ofConnection?.translateAliases,
     ofSchema.read,

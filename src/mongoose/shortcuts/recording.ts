@@ -2,7 +2,7 @@ import { uniqueId } from '../../core/ids'
 import type { Fields } from '../../core/objects'
 import type { Copy } from '../../core/read/copy'
 import { deriveCopy } from '../../core/read/derived'
-import type { AnyModel, QueryInternals } from '../internals'
+import type { QueryInternals } from '../internals'
 import type { ReadObserver } from '../reads/cache-request'
 import type { QueryLookup } from '../reads/query-lookup'
 import { ModelState } from './model-state'
@@ -13,66 +13,62 @@ import type { Part, Shortcut } from './shortcuts'
 const isFlat = (fields: Fields | null | undefined): boolean =>
   Object.values(fields ?? {}).every((value) => typeof value !== 'object')
 
-/** Follows one query, and its populate sub-queries, to learn whether a shortcut can stand for them. */
-export class Recording implements ReadObserver {
-  private readonly states = new Map<AnyModel, ModelState>()
-  private readonly served: { lookup: QueryLookup; copy: Copy }[] = []
-  private queries = 0
-  private isRepeatable = true
+/** Whether the query, now that it has run, would be cast the same every time. */
+function isRepeatable(query: QueryInternals, isPart: boolean): boolean {
+  const { lean, sanitizeFilter } = query._mongooseOptions
+  return (
+    !sanitizeFilter &&
+    (!isPart || lean === true) &&
+    isFlat(query._fields) &&
+    castsPurely(query.model, query._conditions)
+  )
+}
 
-  onModel(model: AnyModel): void {
-    this.queries++
-    this.states.set(model, ModelState.of(model))
-  }
+/** Follows one read, and its populate sub-queries, to learn whether a shortcut can stand for them. */
+export class Recording implements ReadObserver {
+  private readonly queries: QueryInternals[] = []
+  private readonly hits: { lookup: QueryLookup; copy: Copy }[] = []
+  private hasHooks = false
 
   onQuery(query: QueryInternals, isHookless: boolean): void {
-    const isPart = this.queries > 0
-    this.onModel(query.model)
-    const { lean, sanitizeFilter } = query._mongooseOptions
-    this.isRepeatable &&=
-      isHookless &&
-      !sanitizeFilter &&
-      (!isPart || lean === true) &&
-      isFlat(query._fields) &&
-      castsPurely(query.model, query._conditions)
+    this.queries.push(query)
+    this.hasHooks ||= !isHookless
   }
 
   onHit(lookup: QueryLookup, copy: Copy): void {
-    this.served.push({ lookup, copy })
+    this.hits.push({ lookup, copy })
   }
 
-  /** Undefined unless every read was a hit, and nothing in between ran the application's code. */
+  /** Whether every read hit. An aggregate is one read and no query. */
+  get isComplete(): boolean {
+    return !this.hasHooks && this.hits.length === Math.max(1, this.queries.length)
+  }
+
+  /** Undefined if anything on the way may have run the application's code. */
   finish(tokens: unknown[], result: unknown, isPopulated: boolean): Shortcut | undefined {
-    const { served, states } = this
-    const [root] = served
-    if (!root || !this.isRepeatable || served.length !== this.queries) return undefined
-    const parts = served.map(({ lookup }): Part => ({
-      state: states.get(lookup.model)!,
+    const { hits, queries } = this
+    const { engine, model, key, read } = hits[0]!.lookup
+    const parts = hits.map(({ lookup }): Part => ({
+      state: ModelState.of(lookup.model),
       wrapper: lookup.wrapper,
       target: lookup.target,
     }))
+    if (!queries.every((query, at) => isRepeatable(query, at > 0))) return undefined
     if (!parts.every(({ state }) => state.isPlainNow && (!isPopulated || state.populatesPurely))) return undefined
-    if (!isPopulated)
-      return {
-        tokens,
-        parts,
-        key: root.lookup.key,
-        projection: { ...(root.lookup.read.options.projection as Fields | undefined) },
-      }
+    if (!isPopulated) return { tokens, parts, key, projection: { ...(read.options.projection as Fields | undefined) } }
 
-    const { engine, model } = root.lookup
     const shared = sharedObjectsIn(result, model.base)
     const copy =
       shared &&
       deriveCopy(
-        served.map((part) => part.copy),
+        hits.map((hit) => hit.copy),
         result,
         shared,
         engine.settings.maxEntryBytes,
       )
     if (!copy) return undefined
-    const key = `populated ${uniqueId()}`
-    engine.reader.copies.set(key, copy)
-    return { tokens, parts, key }
+    const assembledKey = `populated ${uniqueId()}`
+    engine.reader.copies.set(assembledKey, copy)
+    return { tokens, parts, key: assembledKey }
   }
 }

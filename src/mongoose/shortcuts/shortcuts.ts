@@ -136,8 +136,8 @@ export class Shortcuts {
     const recording = new Recording()
     const { tokens: lateTokens } = call.lateSignature()
     const result = await call.run(recording)
-    const isUnedited = signature.isComplete && call.lateSignature().equals(lateTokens)
-    const shortcut = isUnedited ? recording.finish(signature.tokens.slice(), result, call.isPopulated) : undefined
+    if (!recording.isComplete || !signature.isComplete || !call.lateSignature().equals(lateTokens)) return result
+    const shortcut = recording.finish(signature.tokens.slice(), result, call.isPopulated)
     if (shortcut) this.byHash.set(signature.hash, shortcut)
     return result
   }
