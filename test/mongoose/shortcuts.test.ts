@@ -2,7 +2,7 @@ import { mongo, Schema } from 'mongoose'
 import { type AnyModel, useCachedMongo } from '../support/cached-mongo'
 import { portrait } from '../support/sameness'
 
-// From its third run on, a query with no hooks skips casting and lean populate. Nobody may be able to tell.
+// From its third run on, a query with no post hooks skips casting and lean populate. Nobody may be able to tell.
 
 const { ObjectId } = Schema.Types
 const [TEAM, ADA, BOB] = Array.from({ length: 3 }, () => new mongo.ObjectId())
@@ -80,6 +80,27 @@ test('a setter that casts the filter runs for every read', async () => {
   expect(await thrice(read)).toMatchObject({ rank: 1 })
   tenant = 'two'
   expect(await read().cache()).toMatchObject({ rank: 2 })
+})
+
+test('a filter added by a pre hook picks the answer, and a post hook sees it cast', async () => {
+  let rank = '1'
+  const scoped = () =>
+    new Schema({ rank: Number }).pre('findOne', function () {
+      this.where({ rank })
+    })
+  const Scoped = postModel(scoped())
+  expect(await thrice(() => Scoped.findOne().lean())).toMatchObject({ rank: 1 })
+  rank = '2'
+  expect(await thrice(() => Scoped.findOne().lean())).toMatchObject({ rank: 2 })
+
+  const seen: unknown[] = []
+  const Watched = postModel(
+    scoped().post('findOne', function () {
+      seen.push(this.getFilter().rank)
+    }),
+  )
+  await thrice(() => Watched.findOne().lean())
+  expect(seen).toEqual([2, 2, 2])
 })
 
 test('a ref function runs for every read', async () => {

@@ -21,6 +21,11 @@ function choiceOf(query: QueryInternals): CacheChoice | undefined {
   return query._mongooseOptions.cache ?? automaticRequest(query.model)
 }
 
+function answer(query: QueryInternals, choice: CacheChoice, steps: QuerySteps): Promise<unknown> {
+  const mayTakeShortcut = choice && !choice.observer && QueryCall.isPossible(query)
+  return mayTakeShortcut ? Shortcuts.answer(new QueryCall(query, choice, steps)) : steps.run(choice, query)
+}
+
 function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
   const maySkip = isMongoosesOwn(exec)
   return function (...args) {
@@ -37,9 +42,7 @@ function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
 
     const isHookless = maySkip && args.length === 0 && claimExecution(this, operation)
     request.observer?.onQuery(this, isHookless)
-    if (!isHookless) return exec.apply(this, args)
-    if (request.observer || !QueryCall.isPossible(this)) return steps.run(request, this)
-    return Shortcuts.answer(new QueryCall(this, request, steps))
+    return isHookless ? answer(this, request, steps) : exec.apply(this, args)
   }
 }
 
@@ -84,7 +87,7 @@ export function patchQueries(prototype: object): void {
     wrapMethod<QueryMethod>(prototype, name!, (step) => {
       return function (this: QueryInternals) {
         const choice = choiceOf(this)
-        return choice === undefined ? step.call(this) : steps.run(choice, this, step)
+        return choice === undefined ? step.call(this) : answer(this, choice, steps)
       }
     })
   }

@@ -25,21 +25,21 @@ export class QuerySteps {
     this.byOperation = Object.fromEntries(steps) as Record<string, QueryMethod>
   }
 
-  runOn(collection: object, query: QueryInternals, step = this.byOperation[query.op!]!): Promise<unknown> {
+  runOn(collection: object, query: QueryInternals): Promise<unknown> {
     const wrapper = query.mongooseCollection
     query.mongooseCollection = collection as Wrapper
     try {
-      return step.call(query)
+      return this.byOperation[query.op!]!.call(query)
     } finally {
       query.mongooseCollection = wrapper
     }
   }
 
   /** Runs the step through the cache or, for `false`, past it, and its populate sub-queries likewise. */
-  run(choice: CacheChoice, query: QueryInternals, step?: QueryMethod): Promise<unknown> {
+  run(choice: CacheChoice, query: QueryInternals): Promise<unknown> {
     const { model, mongooseCollection: wrapper } = query
     const collection = choice ? new CachedCollection(choice, model, wrapper) : wrapper
-    if (!query._mongooseOptions.populate) return this.runOn(collection, query, step)
-    return withInheritedChoice(query, choice, () => this.runOn(collection, query, step))
+    if (!query._mongooseOptions.populate) return this.runOn(collection, query)
+    return withInheritedChoice(query, choice, () => this.runOn(collection, query))
   }
 }

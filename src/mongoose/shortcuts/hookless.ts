@@ -6,8 +6,14 @@ import type { Hooks, QueryInternals } from '../internals'
 
 const TRACING = { query: tracingChannel('mongoose:query'), aggregate: tracingChannel('mongoose:aggregate') }
 
+export function hasPostHooks(hooks: Hooks | undefined, name: string): boolean {
+  return hooks !== undefined && hooks._posts.size > 0 && Boolean(hooks._posts.get(name)?.length)
+}
+
 export function hasHooks(hooks: Hooks | undefined, name: string): boolean {
-  return hooks !== undefined && Boolean(hooks._pres.get(name)?.length || hooks._posts.get(name)?.length)
+  return (
+    hasPostHooks(hooks, name) || (hooks !== undefined && hooks._pres.size > 0 && Boolean(hooks._pres.get(name)?.length))
+  )
 }
 
 /** False where another library has wrapped `exec` first, and so has to see every query. */

@@ -1,6 +1,7 @@
 import type { QueryInternals } from '../internals'
 import type { CacheRequest } from '../reads/cache-request'
 import type { QuerySteps } from '../reads/query-steps'
+import { hasPostHooks } from './hookless'
 import { signatureOfPopulate, signatureOfQuery } from './query-signature'
 import type { Recording } from './recording'
 import type { Call, Shortcut } from './shortcuts'
@@ -11,7 +12,7 @@ function returnsRawResult({ op, _mongooseOptions: { lean } }: QueryInternals): b
   return lean === true || (op !== 'find' && op !== 'findOne')
 }
 
-/** A query with no hooks. */
+/** A query whose pre hooks, if any, have run. */
 export class QueryCall implements Call {
   readonly isPopulated: boolean
   readonly complete: Call['complete']
@@ -25,10 +26,14 @@ export class QueryCall implements Call {
     this.complete = returnsRawResult(query) ? undefined : this.hydrate
   }
 
+  /** A shortcut leaves the filter uncast, which a post hook or a transform such as `orFail` would see. */
   static isPossible(query: QueryInternals): boolean {
-    return (
-      query._error == null && (query._mongooseOptions.populate === undefined || query._mongooseOptions.lean === true)
-    )
+    const { populate, lean } = query._mongooseOptions
+    const isSeenAfterwards =
+      query._transforms.length > 0 ||
+      hasPostHooks(query._queryMiddleware, query.op!) ||
+      hasPostHooks(query._hooks, 'exec')
+    return !isSeenAfterwards && query._error == null && (populate === undefined || lean === true)
   }
 
   signature(): Signature {
