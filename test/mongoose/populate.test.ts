@@ -156,7 +156,7 @@ describe.each(TIERS)('populate, with hits from %s', (tier, options) => {
     })
 
     test('goes to MongoDB for a path that has a session', async () => {
-      await app.connection.withSession(async (session) => {
+      await app.connection.getClient().withSession(async (session) => {
         const read = () => posts({ path: 'author', options: { session } }).lean().cache()
         await read()
         expect(await app.decisions(read)).toEqual(['hit', 'session'])

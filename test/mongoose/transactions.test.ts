@@ -18,7 +18,7 @@ const deposit = (session?: mongo.ClientSession) => Account.updateOne({ _id: 1 },
 test('entries stay hits until the commit, which invalidates every collection written', async () => {
   const before = (await app.warm(account)).balance
   await app.warm(() => Entry.countDocuments())
-  await app.connection.withSession(async (session) => {
+  await app.connection.getClient().withSession(async (session) => {
     session.startTransaction()
     await deposit(session)
     await Entry.create([{}], { session })
@@ -33,7 +33,7 @@ test('entries stay hits until the commit, which invalidates every collection wri
 
 test('an abort leaves entries as hits, and so does the session’s next transaction', async () => {
   const before = (await app.warm(account)).balance
-  await app.connection.withSession(async (session) => {
+  await app.connection.getClient().withSession(async (session) => {
     session.startTransaction()
     await deposit(session)
     await session.abortTransaction()
@@ -58,7 +58,7 @@ test('a transaction that is tried again invalidates once it commits', async () =
 
 test('a commit that happened but reports a failure invalidates', async () => {
   const before = (await app.warm(account)).balance
-  await app.connection.withSession(async (session) => {
+  await app.connection.getClient().withSession(async (session) => {
     session.startTransaction()
     await deposit(session)
     const writeConcernError = { code: 100, errmsg: 'Not enough members' }
@@ -81,7 +81,7 @@ test('a session that Mongoose supplies by itself is noticed', async () => {
 
 test('a write in a session but in no transaction invalidates at once', async () => {
   const before = (await app.warm(account)).balance
-  await app.connection.withSession(async (session) => {
+  await app.connection.getClient().withSession(async (session) => {
     await deposit(session)
     expect(await balance()).toBe(before + 1)
   })
