@@ -19,7 +19,7 @@ function ensureDependencies(folder = projectRoot) {
   if (matchesLockFile(folder)) return
   announce(`Installing npm dependencies in ${folder}`)
   // No dependency needs its install script, and our own would build a second time.
-  const args = ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']
+  const args = ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']
   if (!succeeds('npm', args, { cwd: folder, shell: process.platform === 'win32' })) {
     throw new SetupError(`The dependencies could not be installed. In ${folder}, run: npm install`)
   }
