@@ -45,7 +45,7 @@ export function filters(palette: Palette): Any {
       { $jsonSchema: { required: ['b'] } },
     ),
   )
-  const clause = weighted([14, condition], [4, logical], [1, opaque])
+  const clause = weighted([14, condition], [4, logical], [2, opaque])
   return weighted([2, fc.constant({})], [10, clause], [5, merged(clause, 2)])
 }
 

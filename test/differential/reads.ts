@@ -75,14 +75,16 @@ export function reads(palette: Palette, kind: Kind): Any {
   }
   // A case-blind query on another kind of collection can find two ids equal, and then no sort is total.
   const page = { sort: totalSorts(palette), hint, ...(kind === 'collated' && { collation }) }
-  const skip = rarely(3, fc.integer({ min: 1, max: 2 }))
-  const limit = fc.constantFrom(1, 2, 2, 3, 10, -2, undefined)
+  // A page must often be full, with matches left over that could move into it.
+  const paged = { ...documents, filter: fc.oneof(filter, fc.constant({})) }
+  const skip = rarely(4, fc.integer({ min: 1, max: 2 }))
+  const limit = fc.constantFrom(1, 1, 2, 2, 3, 10, -2, undefined)
   const search = fc.constantFrom('a', 'b').map(($search) => ({ $text: { $search } }))
 
   return weighted(
-    [12, read('find', { ...documents, options: fields({ ...page, skip, limit }) })],
+    [12, read('find', { ...paged, options: fields({ ...page, skip, limit }) })],
     [10, read('find', { ...documents, options: fields({ collation, hint }) })],
-    [4, read('findOne', { ...documents, options: fields({ ...page, skip }) })],
+    [4, read('findOne', { ...paged, options: fields({ ...page, skip }) })],
     [kind === 'plain' ? 1 : 0, read('find', { ...documents, filter: search })],
     [
       8,

@@ -56,6 +56,7 @@ const VALUE_FAMILIES: Any = weighted(
 const ID_FAMILIES = fc.constantFrom<unknown[][]>(
   [1, 2, 3, 4, 5, 6].map(number),
   [...'abcdef'].map(text),
+  [...'uvwxyz'].map((letter) => text(letter.repeat(70))),
   [1, 2, 3, 4, 5, 6].map(objectId),
   [number(1), text('a'), objectId(1), bytes(1), [{ k: 1 }, { k: new Double(1) }], [new Date(0)]],
 )

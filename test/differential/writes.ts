@@ -62,7 +62,7 @@ function operations(palette: Palette): { bulkable: Any; findAndModify: Any; docu
   const filter = weighted([3, pinnedFilters(palette)], [1, filters(palette)])
   const update = weighted([7, operatorUpdates(palette)], [1, pipelineUpdates(palette)])
   const replacement = contents(palette)
-  const collation = rarely(6, collations)
+  const collation = rarely(4, collations)
   const upsert = rarely(5, fc.constant(true))
   const returning = {
     collation,
@@ -73,6 +73,8 @@ function operations(palette: Palette): { bulkable: Any; findAndModify: Any; docu
   const changing = { ...returning, upsert, returnDocument: fc.constantFrom('before', 'after') }
   const call = (methods: string[], model: Record<string, Any>, options: Record<string, Any>) =>
     fc.record({ method: fc.constantFrom(...methods), ...model, options: fields(options) })
+  // Equalities that seldom all hold, so that an upsert inserts and copies them.
+  const equalities = merged(keyed(palette.field, palette.scalar), 3)
   const filteredElements = {
     filter,
     update: fc.record({ $set: fc.record({ 'a.$[element]': palette.scalar }) }),
@@ -84,6 +86,7 @@ function operations(palette: Palette): { bulkable: Any; findAndModify: Any; docu
       [6, call(['insertOne'], { document }, {})],
       [18, call(['updateOne', 'updateOne', 'updateMany'], { filter, update }, { collation, upsert })],
       [1, call(['updateOne'], filteredElements, { arrayFilters: fc.tuple(fc.record({ element: palette.scalar })) })],
+      [3, call(['updateOne'], { filter: equalities, update }, { upsert: fc.constant(true) })],
       [2, call(['replaceOne'], { filter, replacement }, { collation, upsert })],
       [4, call(['deleteOne', 'deleteOne', 'deleteMany'], { filter }, { collation })],
     ),
