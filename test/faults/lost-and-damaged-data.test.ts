@@ -27,6 +27,13 @@ describe.each(['query', 'value'] as const)('a cached %s', (kind) => {
   })
 })
 
+test('a write in a full Redis leaves other entries as hits', async () => {
+  const { writer, reader } = await stage.pair()
+  await configure(stage.admin, FULL)
+  await writer.Item.create({ _id: 2 })
+  expect(await reader.hit(() => reader.read())).toBe('old')
+})
+
 test('an entry that outlives its evicted clock is a miss', async () => {
   const { writer, reader } = await stage.pair()
   await writer.write('new')

@@ -113,9 +113,9 @@ export class IoredisTransport implements Transport {
   }
 
   /** The client forgets a master whose connection has closed, and learns of a new one only when redirected. */
-  private findMasters(): Promise<void> {
+  private findMasters(): Promise<unknown> {
     const cluster = this.client as Cluster
-    return promisify(cluster.refreshSlotsCache.bind(cluster))() as Promise<void>
+    return promisify(cluster.refreshSlotsCache.bind(cluster))()
   }
 
   private servers(): Redis[] {
