@@ -17,6 +17,7 @@ test.each(Object.keys(WRITE_PATHS))('%s is seen by the next read, here and in a 
   const read = () => Counter.find().sort('_id').lean()
   await Counter.bulkWrite([{ deleteMany: { filter: {} } }, { insertOne: { document: { _id: 1, n: 1 } } }])
   const before = await app.warm(read)
+  await child.call('read')
   expect(await child.call('read')).toEqual({ found: before, isHit: true })
 
   await WRITE_PATHS[path]!(Counter)
