@@ -25,6 +25,7 @@ import {
   getOrRefreshValue,
   type GetOrRefreshOptions,
   getValue,
+  type Parsed,
   type ParsingOptions,
   type SetOptions,
   setValue,
@@ -101,7 +102,7 @@ export class Cache {
    * The cached value, or else the handler's, which is stored. Concurrent misses share one call, across processes too.
    * @example await getOrRefresh({ key: 'rates', expiry: '10m', cacheRefreshHandler: fetchRates })
    */
-  getOrRefresh<T = unknown>(options: ParsingOptions<GetOrRefreshOptions<T>, T>): Promise<T>
+  getOrRefresh<T = unknown>(options: ParsingOptions<GetOrRefreshOptions<T>, T>): Promise<Parsed<T>>
   /** The cached value, or else the handler's, which is stored. Concurrent misses share one call. */
   getOrRefresh<T>(options: GetOrRefreshOptions<T> & Loading<T>): Promise<T>
   getOrRefresh<T = unknown>(options: GetOrRefreshOptions<T>): Promise<T | undefined>
@@ -160,7 +161,7 @@ export class Cache {
   /** `getOrRefresh` for an item of a list, which can also move the item to the top. */
   getOrRefreshDataInPaginatedList<T = unknown>(
     options: ParsingOptions<Lists.GetOrRefreshInListOptions<T>, T>,
-  ): Promise<T>
+  ): Promise<Parsed<T>>
   getOrRefreshDataInPaginatedList<T>(options: Lists.GetOrRefreshInListOptions<T> & Loading<T>): Promise<T>
   getOrRefreshDataInPaginatedList<T = unknown>(options: Lists.GetOrRefreshInListOptions<T>): Promise<T | undefined>
   getOrRefreshDataInPaginatedList(options: Lists.GetOrRefreshInListOptions<unknown>): Promise<unknown> {

@@ -29,6 +29,9 @@ export type ParsingOptions<Options, T> = Omit<Options, 'cacheRefreshHandler'> & 
   cacheRefreshHandler: () => T | string | PromiseLike<T | string>
 }
 
+/** Nothing is known of what text parses to. */
+export type Parsed<T> = [T] extends [string] ? unknown : T
+
 export interface SetOptions {
   key: CacheKey
   value: unknown

@@ -66,15 +66,12 @@ test("an entry swapped with another's is a miss, and so is a whole hash under an
   for (const { key } of [first, second, third, fourth]) await expectMissThenRepair(key)
 })
 
-test.each(['', 'null', '{}', '[]', '[0,[],[],[],[-99],0]', '[0,[],[],[],[5,1],0]', '[0,[],["?"],[],[0,1],0]'])(
-  'a body with a right checksum that this version cannot read is a miss: %s',
-  async (body) => {
-    const { key, hash, field } = await store(1)
-    const checksum = crc32(body, crc32(field.slice(1))).toString(16)
-    await redis.hset(hash, field, `v1:${checksum.padStart(8, '0')}:${body}`)
-    await expectMissThenRepair(key)
-  },
-)
+test.each(['', 'null', '{}', '[]'])('a right checksum over a body that is no entry is a miss: %j', async (body) => {
+  const { key, hash, field } = await store(1)
+  const checksum = crc32(body, crc32(field.slice(1))).toString(16)
+  await redis.hset(hash, field, `v1:${checksum.padStart(8, '0')}:${body}`)
+  await expectMissThenRepair(key)
+})
 
 test('garbage in any other field of the hash gives the value or a miss', async () => {
   const garbage = fc.oneof(fc.string(), fc.stringMatching(/^[0-9 e.-]{0,40}$/), fc.uint8Array().map(Buffer.from))

@@ -1,9 +1,13 @@
 import { join } from 'node:path'
 import fc from 'fast-check'
+import type { Redis } from 'ioredis'
 import { startChild } from '../support/child'
 import { unique, useServers } from '../support/stores'
 
 const servers = useServers()
+const monitors: Redis[] = []
+afterEach(() => monitors.splice(0).forEach((monitor) => monitor.disconnect()))
+
 const range = (length: number) => [...Array(length).keys()]
 const recordsOf = (length: number, text = '') => range(length).map((id) => ({ id, score: -id, text }))
 
@@ -29,6 +33,7 @@ test.each([0, 2000])('a page with payloads takes at most two round trips, with l
   const [writer, reader] = [await servers.open({ prefix }), await servers.open({ prefix, localTTL })]
   // Leases are kept up in the background, so only the calls that name the list or a payload are counted.
   const monitor = await servers.redis.client().monitor()
+  monitors.push(monitor)
   const calls: string[] = []
   monitor.on('monitor', (_time, args: string[], source) => source !== 'lua' && calls.push(args.join(' ')))
   const callsDuring = async (work: () => Promise<unknown>) => {
@@ -51,7 +56,6 @@ test.each([0, 2000])('a page with payloads takes at most two round trips, with l
       expect([1, 2]).toContain(count)
     }
   }
-  monitor.disconnect()
 })
 
 test('loadMissing may itself read the payloads through the cache', async () => {

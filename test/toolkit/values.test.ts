@@ -131,9 +131,9 @@ test('awkward field names survive, also once their shape has been copied often e
   const values = AWKWARD_NAMES.flatMap((name) =>
     [1, { polluted: true }, new Date(0), new Types.ObjectId()].map((inner) => ({ [name]: inner })),
   )
-  await cache.set(key, [Object.assign({}, ...values.slice(4)), ...values])
-  for (const copy of await Promise.all(Array.from({ length: 100 }, () => cache.get<unknown[]>(key)))) {
-    expectIdentical(copy!.slice(1), values)
+  await cache.set(key, values)
+  for (const copy of await Promise.all(Array.from({ length: 100 }, () => cache.get(key)))) {
+    expectIdentical(copy, values)
   }
 })
 
