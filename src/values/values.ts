@@ -30,7 +30,7 @@ export type ParsingOptions<Options, T> = Omit<Options, 'cacheRefreshHandler'> & 
 }
 
 /** Nothing is known of what text parses to. */
-export type Parsed<T> = [T] extends [string] ? unknown : T
+export type Parsed<T> = [Awaited<T>] extends [string] ? unknown : Awaited<T>
 
 export interface SetOptions {
   key: CacheKey

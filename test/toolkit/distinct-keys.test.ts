@@ -124,8 +124,7 @@ test('a query hits only if one before it sent MongoDB the same command', async (
     fc.constantFrom('a', 'b', 'a.b').map((field) => () => Item.distinct(field)),
     order.map((sort) => () => Item.aggregate([{ $sort: sort as any }])),
   )
-  const commandOf = async (query: () => any) => {
-    await query()
+  const lastCommand = () => {
     const { lsid, $clusterTime, ...command } = app.commands.sent.at(-1)!.command
     return Buffer.from(BSON.serialize(command)).toString('hex')
   }
@@ -137,10 +136,11 @@ test('a query hits only if one before it sent MongoDB the same command', async (
     const [decision] = await app.decisions(() => query().cache())
     if (decision === 'hit') {
       hits++
-      expect(sent).toContain(await commandOf(query))
+      await query()
+      expect(sent).toContain(lastCommand())
     } else {
       expect(decision).toBe('miss')
-      sent.add(await commandOf(query))
+      sent.add(lastCommand())
     }
   }
   expect(Math.min(hits, sent.size)).toBeGreaterThan(10)
