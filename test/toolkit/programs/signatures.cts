@@ -16,37 +16,37 @@ declare class OfferRepository {
   update(offer: Offer): Promise<void>
 }
 
-const findOffer = fg.cached(loadOffer, {
+export const findOffer = fg.cached(loadOffer, {
   prefix: 'offer',
   args: (id) => ({ id }),
   ttl: '1h',
   schema: OfferSchema,
   version: 2,
 })
-const saveOffer = fg.invalidates(writeOffer, {
+export const saveOffer = fg.invalidates(writeOffer, {
   invalidations: [{ prefix: 'offer', args: (offer) => ({ id: offer.id }) }],
   lockTtl: 3,
 })
-const saveMany = fg.invalidatesBatch(writeOffers, {
+export const saveMany = fg.invalidatesBatch(writeOffers, {
   items: (offers) => offers,
   invalidations: [{ prefix: 'offer', args: (offer) => ({ id: offer.id }) }],
 })
-const offers = fg.cacheRepository(new OfferRepository(), {
+export const offers = fg.cacheRepository(new OfferRepository(), {
   prefix: 'providers',
   reads: { find: (_id, providerId) => providerId },
   writes: { update: ({ providerId }) => providerId },
 })
-const generic = fg.cached(first, {
+export const generic = fg.cached(first, {
   prefix: 'first',
   args(items) {
     return [this.tenant.length, items.length]
   },
 })
-const transformed = fg.cached(loadOffer, {
+export const transformed = fg.cached(loadOffer, {
   prefix: 'id',
   schema: OfferSchema.transform(({ providerId }) => providerId),
 })
-const revived = fg.cached(loadOffer, {
+export const revived = fg.cached(loadOffer, {
   prefix: 'id',
   schema: z.string(),
   serialize: ({ id }) => id,
