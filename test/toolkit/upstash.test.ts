@@ -17,7 +17,7 @@ describe('the 10 MB limit on a request', () => {
   afterEach(() => expect(cache.cacheStats().errors).toBe(0))
 
   test('is kept by values of up to maxEntryBytes that are written together', async () => {
-    const values = ['a'.repeat(1.9 * MB), 'b'.repeat(8.3 * MB)]
+    const values = ['é'.repeat(1.5 * MB), 'b'.repeat(8.3 * MB)]
     await Promise.all(values.map((value, key) => cache.set(key, value)))
     for (const [key, value] of values.entries()) expect((await cache.get(key)) === value).toBe(true)
   })
@@ -25,7 +25,7 @@ describe('the 10 MB limit on a request', () => {
   test("is kept when the application's own commands are pipelined in the same tick", async () => {
     const client = servers.upstash.client()
     const sharing = await servers.open({ upstashRedis: client, timeout: 25_000 })
-    const text = 'a'.repeat(5.1 * MB)
+    const text = 'a'.repeat(5.4 * MB)
     const storing = sharing.set('ours', text)
     const theirs = new Promise((resolve) => process.nextTick(() => resolve(client.set('theirs', text))))
     expect(await Promise.all([storing, theirs])).toEqual([undefined, 'OK'])
