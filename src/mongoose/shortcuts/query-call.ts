@@ -53,6 +53,8 @@ export class QueryCall implements Call {
   private hydrate(this: QueryCall, value: unknown, { projection }: Shortcut): Promise<unknown> {
     const { query } = this
     const isEmpty = Object.keys(projection!).length === 0
+    // Early releases of Mongoose 8 hydrate by this, and later ones by the options.
+    if (!isEmpty) query._fields = { ...projection }
     query._castConditions = () => {}
     query._optionsForExec = () => (isEmpty ? {} : { projection: { ...projection } })
     try {
