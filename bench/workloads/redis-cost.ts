@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis'
 import type { Model } from 'mongoose'
 import { startRedis, type TestRedis } from '../../test/support/redis'
+import { commandThreadMicroseconds } from '../../test/support/redis-cpu'
 import { loadFreshgoose } from '../contenders/freshgoose'
 import { postFields } from '../datasets/posts'
 import type { Context, Sample, Workload } from '../harness/suite'
@@ -51,16 +52,10 @@ const growthOf =
       return { value: ((await counter(admin)) - before) / OPERATIONS }
     })
 
-/** The CPU time of Redis's one command thread, its networking included. */
-async function cpuMicroseconds(admin: Redis): Promise<number> {
-  const seconds = [...(await admin.info('cpu')).matchAll(/used_cpu_(?:sys|user)_main_thread:([\d.]+)/g)]
-  return seconds.reduce((sum, [, value]) => sum + Number(value) * 1e6, 0)
-}
-
 async function bytesOfKeys(admin: Redis): Promise<number> {
   const sizes = await Promise.all((await admin.keys('*')).map((key) => admin.memory('USAGE', key, 'SAMPLES', 0)))
   return sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0)
 }
 
-export const redisTime = (step: Step, callers: number): Workload => growthOf(cpuMicroseconds, step, callers)
+export const redisTime = (step: Step, callers: number): Workload => growthOf(commandThreadMicroseconds, step, callers)
 export const redisBytes = (step: Step): Workload => growthOf(bytesOfKeys, step, 1)

@@ -1,6 +1,7 @@
 // Shows that Redis memory and the heap level off under endless new queries and ids, and that clearing a large group
 // does not block Redis. Needs the built package.
 // Usage: tsx test/soak/bounds.ts
+import './instant-driver'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
@@ -8,15 +9,14 @@ import { Cache } from 'freshgoose'
 import { Mongoose, type Model } from 'mongoose'
 import { freshDatabaseUrl, startReplicaSet } from '../support/mongo'
 import { startRedis, type TestRedis } from '../support/redis'
+import { commandThreadMicroseconds } from '../support/redis-cpu'
 
 const ROUNDS = 12
 const QUERIES_A_ROUND = 1500
-const IDS_A_WRITE = 30
-const QUERIES_A_WRITE = 15
-const TEXT = 'x'.repeat(200)
-const CALLERS = 4
-/** What the last third of the run may add to the peak before it. Keeping its entries would add several times this. */
-const MOST_GROWTH = { redis: 400_000, heap: 1_500_000 }
+const IDS_A_QUERY = 4
+const CALLERS = 32
+/** What the last third of the run may add to the peak before it. Keeping its entries or its ids would add far more. */
+const MOST_GROWTH = { redis: 100_000, heap: 800_000 }
 const GROUP_ENTRIES = 100_000
 const LONGEST_BLOCK_US = 10_000
 
@@ -40,12 +40,10 @@ async function withCache<T>(
 ): Promise<T> {
   const redis = await startRedis()
   const cache = await Cache.create({ redis: redis.url, timeout: 30_000 })
-  const mongoose = await new Mongoose().connect(freshDatabaseUrl(mongoUrl), { w: 1, maxPoolSize: 8 })
+  const mongoose = await new Mongoose().connect(freshDatabaseUrl(mongoUrl), { w: 1 })
   try {
     const Item = mongoose.model<any>('Item', new mongoose.Schema({ _id: Number, text: String }).plugin(cache.plugin))
     await Item.init()
-    // Writes are real. Reads are answered here, since MongoDB's part in them would only make the run long.
-    Item.collection.findOne = (async ({ _id }: { _id: number }) => ({ _id, text: TEXT })) as never
     return await work(Item, cache, redis)
   } finally {
     await mongoose.connection.dropDatabase()
@@ -70,11 +68,11 @@ async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?:
   const samples: Sample[] = []
   let [queries, ids] = [0, 0]
   for (let round = 0; round < ROUNDS; round++) {
-    await inParallel(QUERIES_A_ROUND / QUERIES_A_WRITE, CALLERS, async () => {
-      const documents = Array.from({ length: IDS_A_WRITE }, () => ({ _id: ids++, text: TEXT }))
-      await Item.collection.insertMany(documents as any[])
-      for (const { _id } of documents.slice(0, QUERIES_A_WRITE)) await read(_id, '100ms')
-      queries += QUERIES_A_WRITE
+    await inParallel(QUERIES_A_ROUND, CALLERS, async () => {
+      const newIds = Array.from({ length: IDS_A_QUERY }, () => ids++)
+      await Promise.all(newIds.map((_id) => Item.collection.insertOne({ _id } as any)))
+      await read(newIds[0]!, '100ms')
+      queries++
     })
     // Lets this round's entries expire, so that how fast the machine made them does not show.
     await sleep(400)
@@ -85,31 +83,36 @@ async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?:
     )
   }
 
-  const { misses } = cache.cacheStats()
+  const { misses, invalidations } = cache.cacheStats()
   const verdicts = (['redis', 'heap'] as const).map((kind) => {
     const peakOf = (part: Sample[]) => Math.max(...part.map((each) => each[kind]))
     const growth = peakOf(samples.slice(-ROUNDS / 3)) - peakOf(samples.slice(0, -ROUNDS / 3))
     console.log(`${kind} grew ${megabytes(growth).trim()} MB in the last third (at most ${MOST_GROWTH[kind] / 1e6})`)
     return growth <= MOST_GROWTH[kind]
   })
-  console.log(`${misses} of the queries went through the cache (at least 95% required)`)
-  return verdicts.every(Boolean) && misses >= 0.95 * queries
+  console.log(`the cache saw ${misses} misses and ${invalidations} writes (at least 95% of each required)`)
+  return verdicts.every(Boolean) && misses >= 0.95 * queries && invalidations >= 0.95 * ids
 }
 
 async function clearsQuickly(Item: Model<any>, cache: Cache, redis: TestRedis): Promise<boolean> {
   await inParallel(GROUP_ENTRIES, 200, (id) => (Item.findById(id).lean() as any).cache({ key: 'large', ttl: '1h' }))
   const fields = await redis.command('HLEN', 'fg:group:large')
 
+  const admin = redis.client()
   await redis.command('CONFIG', 'SET', 'slowlog-log-slower-than', 0)
   await redis.command('SLOWLOG', 'RESET')
+  const cpuBefore = await commandThreadMicroseconds(admin)
   await cache.clearCache('large')
+  const cpuUs = Math.round((await commandThreadMicroseconds(admin)) - cpuBefore)
   const log: [id: number, at: number, us: number, command: string[]][] = await redis.command('SLOWLOG', 'GET', -1)
   const durations = log.filter(([, , , [name]]) => /^eval/i.test(name!)).map(([, , us]) => us)
   const blockedUs = Math.max(...durations)
   const isGone = (await redis.command('EXISTS', 'fg:group:large')) === 0
 
   console.log(`\nClearing a group of ${GROUP_ENTRIES} entries (${fields} fields) blocked Redis for ${blockedUs} µs`)
-  return fields >= 2 * GROUP_ENTRIES && isGone && durations.length > 0 && blockedUs < LONGEST_BLOCK_US
+  console.log(`and took ${cpuUs} µs of its command thread's CPU`)
+  // The slow log counts time for which a busy machine ran something else. Either figure bounds the work.
+  return fields >= 2 * GROUP_ENTRIES && isGone && durations.length > 0 && Math.min(blockedUs, cpuUs) < LONGEST_BLOCK_US
 }
 
 async function main() {
