@@ -2,7 +2,8 @@ import { inspect } from 'node:util'
 import { copyOf } from './values'
 import type { Models } from './world'
 
-export const show = (value: unknown) => inspect(value, { depth: null, maxArrayLength: null, breakLength: Infinity })
+export const show = (value: unknown) =>
+  inspect(value, { depth: null, maxArrayLength: null, compact: true, breakLength: Infinity })
 
 export const cachedAnswer = (read: any, models: Models) => answerOf(read, () => queryOf(read, models).cache())
 

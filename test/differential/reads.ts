@@ -10,6 +10,9 @@ const BSON_OPTIONS = fc.constantFrom(
   { promoteBuffers: true },
 )
 
+// The order of joined documents is open, and MongoDB does vary it between two runs.
+const SORT_JOINED = { $set: { joined: { $sortArray: { input: '$joined', sortBy: 1 } } } }
+
 export const projections: Any = fc.constantFrom(
   { a: 1 },
   { b: 0 },
@@ -41,8 +44,10 @@ function pipelines(palette: Palette, kind: Kind): Any {
   const match = fc.record({ $match: weighted([4, filters(palette)], [1, pinnedFilters(palette)]) })
   const source = fc.constantFrom('others', kind, `${kind}_view`)
   const join = fc.oneof(
-    source.map((from) => [{ $lookup: { from, localField: 'ref', foreignField: '_id', as: 'joined' } }]),
-    fc.tuple(source, match).map(([from, stage]) => [{ $lookup: { from, pipeline: [stage], as: 'joined' } }]),
+    source.map((from) => [{ $lookup: { from, localField: 'ref', foreignField: '_id', as: 'joined' } }, SORT_JOINED]),
+    fc
+      .tuple(source, match)
+      .map(([from, stage]) => [{ $lookup: { from, pipeline: [stage], as: 'joined' } }, SORT_JOINED]),
     fc.tuple(source, match).map(([coll, stage]) => [{ $unionWith: { coll, pipeline: [stage] } }]),
     source.map((coll) => [{ $facet: { all: [{ $unionWith: coll }, { $count: 'n' }] } }]),
     source.map((from) => [
