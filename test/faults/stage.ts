@@ -47,7 +47,7 @@ export class App extends CachedMongo {
     const { cache, stage } = this
     if (kind === 'value') return cache.getOrRefresh({ key: 'item', cacheRefreshHandler: () => stage.state() })
     if (kind === 'function') return cache.cached(() => stage.state(), { prefix: 'item' })()
-    const query = this.Item.findById(1).lean<any>()
+    const query = this.Item.findById(1).lean()
     return (await query.cache({ key: kind === 'group' ? 'item' : undefined })).state
   }
 

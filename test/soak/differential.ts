@@ -5,16 +5,12 @@ import { parseArgs } from 'node:util'
 import { runDifferential, type Report } from '../differential/run'
 import { startReplicaSet } from '../support/mongo'
 import { startRedis } from '../support/redis'
+import { wholeNumber } from './arguments'
 
 /** They run side by side, each in its own database. */
 const SEQUENCES = [{ localTTL: 0 }, { localTTL: 0 }, { localTTL: 2000 }, { localTTL: 0, watch: true }]
 /** Reads and writes collide on purpose, which leaves about 45% hits. A cache that bypassed would have none. */
 const MIN_HIT_SHARE = 0.4
-
-function wholeNumber(name: string, text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new Error(`--${name} must be a positive whole number, received '${text}'.`)
-  return Number(text)
-}
 
 async function runSequences(operations: number, seed: number): Promise<Report[]> {
   const replicaSet = process.env.FRESHGOOSE_TEST_MONGO_URL ? undefined : await startReplicaSet()

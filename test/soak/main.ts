@@ -1,10 +1,11 @@
 // The long checks: the history checker's scenarios, then the programs beside this file. Needs the built package.
-// Usage: npm run soak -- [name...] [--reads 1000000] [--sabotage]
+// Usage: npm run soak -- [name...] [--reads 1000000] [--reads-per-write 400] [--sabotage]
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { freshDatabaseUrl, startReplicaSet } from '../support/mongo'
+import { wholeNumber } from './arguments'
 import { runScenario } from './history/run'
 import { SCENARIOS } from './history/scenarios'
 
@@ -14,14 +15,20 @@ const NAMES = [...Object.keys(SCENARIOS), ...PROGRAMS]
 function readArguments() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { reads: { type: 'string', default: '1000000' }, sabotage: { type: 'boolean', default: false } },
+    options: {
+      reads: { type: 'string', default: '1000000' },
+      'reads-per-write': { type: 'string', default: '400' },
+      sabotage: { type: 'boolean', default: false },
+    },
   })
   const unknown = positionals.find((name) => !NAMES.includes(name))
   if (unknown) throw new Error(`There is no check named '${unknown}'. Choose from ${NAMES.join(', ')}.`)
-  if (!/^[1-9]\d*$/.test(values.reads)) {
-    throw new Error(`--reads must be a positive whole number, received '${values.reads}'.`)
+  return {
+    names: positionals.length > 0 ? positionals : NAMES,
+    reads: wholeNumber('reads', values.reads),
+    readsPerWrite: wholeNumber('reads-per-write', values['reads-per-write']),
+    sabotage: values.sabotage,
   }
-  return { names: positionals.length > 0 ? positionals : NAMES, reads: Number(values.reads), sabotage: values.sabotage }
 }
 
 async function runProgram(name: string, serverUrl: string): Promise<boolean> {

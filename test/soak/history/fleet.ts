@@ -21,6 +21,7 @@ export class Fleet {
   constructor(
     private readonly mongoUrl: string,
     private readonly members: Member[],
+    private readonly readsPerWrite: number,
   ) {}
 
   async start(): Promise<void> {
@@ -31,7 +32,7 @@ export class Fleet {
   async launch(index: number): Promise<void> {
     const { route, options } = this.members[index]!
     const worker = (this.workers[index] = await startChild(join(__dirname, 'worker.ts')))
-    await worker.call('start', this.mongoUrl, route, options)
+    await worker.call('start', this.mongoUrl, route, options, this.readsPerWrite)
   }
 
   /** The index of a process chosen at random, among those that hold leases if any do. */

@@ -16,6 +16,7 @@ const SHOWN = 5
 export interface RunOptions {
   mongoUrl: string
   reads: number
+  readsPerWrite: number
   /** Gives one process another prefix, so that the others never hear of its writes. The run must then fail. */
   sabotage: boolean
 }
@@ -87,13 +88,16 @@ function print(fleet: Fleet, { episodes, calm }: Awaited<ReturnType<typeof play>
 }
 
 /** Runs one scenario and prints its results. Resolves to whether it passed. */
-export async function runScenario(setUp: () => Promise<Stage>, { mongoUrl, reads, sabotage }: RunOptions) {
+export async function runScenario(
+  setUp: () => Promise<Stage>,
+  { mongoUrl, reads, readsPerWrite, sabotage }: RunOptions,
+) {
   const [stage, mongo] = await Promise.all([setUp(), connectMongo({ url: mongoUrl })])
   const members = stage.members.map(({ route, options }, at) => ({
     route,
     options: { ...options, timeout: TIMEOUT_MS, prefix: sabotage && at === 0 ? 'apart' : 'fg' },
   }))
-  const fleet = new Fleet(mongoUrl, members)
+  const fleet = new Fleet(mongoUrl, members, readsPerWrite)
   try {
     await seed(mongo.connection.db!)
     return print(fleet, await within(FINISH_WITHIN_MS, 'The scenario did not finish.', play(fleet, stage, reads)))

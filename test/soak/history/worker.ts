@@ -14,8 +14,7 @@ import { type Reading, workloadOf, type Writing } from './workload'
 const READERS_PER_QUERY = 3
 const WRITERS = 3
 const PAUSE_BETWEEN_WRITES_MS = 100
-/** Readers slow down past this ratio: a million hits between a handful of writes would prove little. */
-const READS_PER_WRITE = 400
+/** Readers slow down when ahead of the writers: a million hits between a handful of writes would prove little. */
 const PAUSE_BETWEEN_READS_MS = { usual: 5, ahead: 200 }
 const REFUSALS = ['WRITE_REJECTED', 'WRITE_UNCONFIRMED']
 const WRITE_COMMANDS = ['insert', 'update', 'findAndModify']
@@ -45,6 +44,7 @@ let cache: Cache
 let rejectsWrites = false
 let isDown = false
 let awaitingReplay: Omit<Write, 'announcedAt'>[] = []
+let readsPerWrite = 0
 let readsAhead = 0
 let round: Promise<void> | undefined
 let writing: Promise<unknown> | undefined
@@ -95,7 +95,7 @@ async function writeOnce({ kind, write }: Writing): Promise<void> {
     else report.writes.push({ ...each, acknowledgedAt, announcedAt: acknowledgedAt })
   }
   report.counts.writes++
-  readsAhead -= READS_PER_WRITE
+  readsAhead -= readsPerWrite
 }
 
 async function keepWriting(): Promise<void> {
@@ -105,7 +105,8 @@ async function keepWriting(): Promise<void> {
   }
 }
 
-export async function start(mongoUrl: string, route: Route, options: CacheOptions): Promise<void> {
+export async function start(mongoUrl: string, route: Route, options: CacheOptions, pace: number): Promise<void> {
+  readsPerWrite = pace
   rejectsWrites = options.onRedisDown === 'reject-writes'
   cache = await Cache.create({ ...options, redis: redisOn(route) })
   isDown = cache.cacheStats().errors > 0

@@ -9,7 +9,7 @@ const NOTES = 4
 const TTL = '1h'
 
 type Seen = [register: string, version: number][]
-type Versioned = { _id: any; version: number }
+type Versioned<Id = number> = { _id: Id; version: number }
 
 export interface Reading {
   /** False where a killed writer may rightly leave an old entry, since nothing marks its write beforehand. */
@@ -39,7 +39,7 @@ export function workloadOf(cache: Cache, mongoose: Mongoose, bare: mongo.Db) {
   const Item = model('item', { _id: Number, shelf: Number })
   const Post = model('post', { owner: Number })
   const Note = model('note', { _id: String })
-  const notes = bare.collection<Versioned>('notes')
+  const notes = bare.collection<Versioned<string>>('notes')
 
   const loadNote = async (_id: string) => (await notes.findOne({ _id }))!.version
   const saveNote = (_id: string, version: number) => notes.updateOne({ _id }, { $max: { version } })
