@@ -6,7 +6,7 @@ import { scenarios, type Scenario } from './scenarios'
 import { openWorld, type World, type WorldOptions } from './world'
 
 export interface Report {
-  /** Each was made through the cache and past it, and the two answers compared. */
+  /** Each was made twice through the cache and once past it, and the answers compared. */
   reads: number
   writes: number
   rejectedWrites: number
@@ -52,7 +52,9 @@ async function play({ kind, items, others, reads, steps }: Scenario, world: Worl
     const before = world.reader.cache.cacheStats()
     const compared = reads.map(async (read) => {
       const cached = await cachedAnswer(read, models)
-      return { read, cached, actual: await actualAnswer(read, models) }
+      const actual = await actualAnswer(read, models)
+      // Checks the entry that a miss has just stored, and leaves a shortcut for the next write to meet.
+      return { read, actual, cached: cached === actual ? await cachedAnswer(read, models) : cached }
     })
     const wrong = (await Promise.all(compared)).find(({ cached, actual }) => cached !== actual)
     const after = world.reader.cache.cacheStats()

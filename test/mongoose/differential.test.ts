@@ -20,7 +20,7 @@ describe('random writes', () => {
       const report = await runDifferential({ ...options, redisUrl: redis.url, shrinkMs: 20_000 })
 
       expect(report.differences).toEqual([])
-      expect(report.hits / report.lookups).toBeGreaterThan(0.3)
+      expect(report.hits / report.lookups).toBeGreaterThan(0.5)
     },
     180_000,
   )

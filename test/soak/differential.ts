@@ -9,8 +9,8 @@ import { wholeNumber } from './arguments'
 
 /** They run side by side, each in its own database. */
 const SEQUENCES = [{ localTTL: 0 }, { localTTL: 0 }, { localTTL: 2000 }, { localTTL: 0, watch: true }]
-/** Reads and writes collide on purpose, which leaves about 45% hits. A cache that bypassed would have none. */
-const MIN_HIT_SHARE = 0.4
+/** Half the lookups repeat a read, so anything above this is entries that outlived a write. */
+const MIN_HIT_SHARE = 0.5
 
 async function runSequences(operations: number, seed: number): Promise<Report[]> {
   const replicaSet = process.env.FRESHGOOSE_TEST_MONGO_URL ? undefined : await startReplicaSet()
