@@ -55,7 +55,7 @@ export interface CacheEventMap {
   miss: [ReadEvent & { reason: MissReason }]
   bypass: [ReadEvent & { reason: BypassReason }]
   invalidation: [Source]
-  /** Something failed and the cache carried on. Needs no listener. */
+  /** Something failed and the cache carried on. With no listener, each kind is a process warning once. */
   error: [FreshgooseError]
   /** Redis is back and everything owed to it has been replayed. */
   recovery: [{ outageMs: number }]
@@ -77,6 +77,7 @@ export interface CacheStats extends Counters {
 
 const MOST_COLLECTIONS = 1000
 const debug = createDebug('freshgoose')
+const warnedOf = new Set<string>()
 
 const newCounters = (): Counters => ({ hits: 0, misses: 0, bypasses: {}, invalidations: 0, errors: 0 })
 const copyOf = (counters: Counters): Counters => ({ ...counters, bypasses: { ...counters.bypasses } })
@@ -121,7 +122,10 @@ export class Telemetry {
     this.total.errors++
     if (source) this.countersOf(source).errors++
     debug('error %s: %s', error.code, error.message)
-    this.emit('error', error)
+    if (this.events.listenerCount('error') > 0) return this.emit('error', error)
+    // A cache that never hits must not go unnoticed, nor fill the log.
+    if (!warnedOf.has(error.code)) process.emitWarning(error.message, { type: 'FreshgooseWarning', code: error.code })
+    warnedOf.add(error.code)
   }
 
   recovery(outageMs: number): void {

@@ -17,7 +17,7 @@ const isOwnFunction = (value: unknown): boolean => typeof value === 'function' &
 
 function castsPlainly(path: Path | undefined, types: Fields): boolean {
   if (!path || path.schema || !PLAIN_TYPES.has(path.instance) || path.constructor !== types[path.instance]) return false
-  const options = path.options as Fields
+  const options: Fields = path.options
   const builtInSetters = OPTIONS_WITH_A_SETTER.filter((name) => options[name]).length + (options.auto ? 1 : 0)
   if (path.setters.length !== builtInSetters || options.cast !== undefined) return false
   return path.instance !== 'Array' || castsPlainly(itemsOf(path), types)
