@@ -110,6 +110,19 @@ describe('the store', () => {
     expect([await get('answer'), await keysLike('unseen*')]).toEqual([42, []])
   })
 
+  test('is neither stalled nor aged by fake timers', async () => {
+    jest.useFakeTimers()
+    try {
+      init({ store: 'memory' })
+      await set('answer', 42, '1m')
+      jest.advanceTimersByTime(3_600_000)
+      expect(await get('answer')).toBe(42)
+      await closeCache()
+    } finally {
+      jest.useRealTimers()
+    }
+  })
+
   test('cannot be two things', () => {
     expect(errorOf(() => init({ redis: redis.url, store: 'memory' }))).toMatchObject(saying('INVALID_OPTION', 'one of'))
   })

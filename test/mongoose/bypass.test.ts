@@ -1,6 +1,5 @@
 import type { mongo } from 'mongoose'
 import { type AnyModel, type CachedMongo, useCachedMongo } from '../support/cached-mongo'
-import { startProxy } from '../support/tcp-proxy'
 
 const app = useCachedMongo({ ignore: ['sessions'], maxEntryBytes: 20_000 })
 let Item: AnyModel
@@ -67,12 +66,8 @@ test('read-preference: one that forbids the primary', async () => {
 })
 
 test('redis-down: it does not answer', async () => {
-  const proxy = await startProxy(app.redis)
-  proxy.refuse()
-  const other = await app.another({ redis: proxy.url, timeout: 50 })
+  const other = await app.another(await app.redisDown())
   await expectBypass(other, 'redis-down', () => itemsOf(other).find().cache())
-  await other.cache.close()
-  await proxy.stop()
 })
 
 test('redis-full: it has no room', async () => {

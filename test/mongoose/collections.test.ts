@@ -127,6 +127,15 @@ test('the creates that Mongoose repeats at every start leave hits, and a changed
   await expect(hinted().cache()).rejects.toThrow('hint')
 })
 
+test('Mongoose builds its indexes although Redis is down and writes are rejected', async () => {
+  const other = await app.another({ ...(await app.redisDown()), onRedisDown: 'reject-writes' })
+  const options = { collection: 'logins', autoCreate: true, autoIndex: true }
+  const Login = other.model({ email: { type: String, unique: true } }, options)
+  await Login.init()
+  expect(await Login.collection.indexExists('email_1')).toBe(true)
+  await expect(Login.create({})).rejects.toMatchObject({ code: 'WRITE_REJECTED' })
+})
+
 describe('discriminators', () => {
   let Event: AnyModel
   let Click: AnyModel

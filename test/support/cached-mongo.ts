@@ -2,6 +2,7 @@ import { Cache, type CacheOptions } from 'freshgoose'
 import { Schema, type ConnectOptions, type Model, type SchemaOptions } from 'mongoose'
 import { connectMongo, type TestMongo } from './mongo'
 import { startRedis, type TestRedis } from './redis'
+import { startProxy } from './tcp-proxy'
 
 /** Generous, so that a busy machine is not taken for an outage. */
 export const PATIENT = { timeout: 10_000 }
@@ -103,6 +104,14 @@ export function useCachedMongo(options: CacheOptions = {}, connectOptions?: Conn
       return other
     },
 
+    /** Options for `another` under which Redis is down. */
+    async redisDown(): Promise<CacheOptions> {
+      const proxy = await startProxy(app.redis)
+      proxy.refuse()
+      others.push({ close: () => proxy.stop() })
+      return { redis: proxy.url, timeout: 50 }
+    },
+
     /** The same database as another program sees it, whose writes no cache hears of. */
     async outsider() {
       const outsider = await connectMongo({ url: app.mongo.url })
@@ -115,7 +124,9 @@ export function useCachedMongo(options: CacheOptions = {}, connectOptions?: Conn
     app.redis = await startRedis()
     await app.open({ redis: app.redis.url, ...options }, connectOptions)
   })
-  afterEach(() => Promise.all(others.splice(0).map((other) => other.close())))
+  afterEach(async () => {
+    for (const other of others.splice(0).reverse()) await other.close()
+  })
   afterAll(async () => {
     await app.close()
     await app.redis.stop()

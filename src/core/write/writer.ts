@@ -21,6 +21,8 @@ export interface Guard<T> {
   narrow?(result: T): readonly Change[]
   /** Whether the write may yet land, after ending like this. Its marks then stay until they lapse. */
   isUncertain?(outcome: PromiseSettledResult<T>): boolean
+  /** Goes ahead during an outage even under `reject-writes`. */
+  isNeverRefused?: boolean
   /** Called once a write that ran has been invalidated. */
   onSettled(): void
 }
@@ -97,7 +99,8 @@ export class Writer {
 
   private async runGuarded<T>(guard: Guard<T>, write: () => T | PromiseLike<T>): Promise<T> {
     const { changes } = guard
-    const { recovery, rejectWrites } = this.parts
+    const { recovery } = this.parts
+    const rejectWrites = this.parts.rejectWrites && !guard.isNeverRefused
     const id = uniqueId()
     const marks: Marks = { commands: changes.map((change) => markCommand(change, id)), sent: false }
     this.running.add(marks)

@@ -123,7 +123,7 @@ function patchDatabases(driver: typeof mongo): void {
     createCollection: ({ databaseName }, name: string, options?: Fields) => ({
       touches: [touch(databaseName, name, [CREATION])],
       options,
-      isSetUp: true,
+      isSetUp: options?.viewOn === undefined,
     }),
     dropCollection: ({ databaseName }, name: string) => redefine(databaseName, name),
     renameCollection: ({ databaseName }, from: string, to: string) => redefine(databaseName, from, to),

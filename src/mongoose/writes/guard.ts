@@ -9,7 +9,7 @@ import { isUnacknowledged, mayStillLand } from './uncertainty'
 
 type Run = () => unknown
 
-function guardTouches(engine: Engine, { touches, options, narrow }: DriverWrite, run: Run): unknown {
+function guardTouches(engine: Engine, { touches, options, narrow, isSetUp }: DriverWrite, run: Run): unknown {
   const { keys, settings, telemetry, writer } = engine
   const heard = touches.flatMap((touch, at) =>
     isIgnored(settings, touch.database, touch.collection) ? [] : [{ ...touch, at }],
@@ -20,6 +20,8 @@ function guardTouches(engine: Engine, { touches, options, narrow }: DriverWrite,
   return writer.guard(
     {
       changes,
+      // Mongoose swallows such a failure and never tries again, which would leave a unique index unbuilt.
+      isNeverRefused: isSetUp,
       narrow(result) {
         const tags = unacknowledged ? undefined : narrow?.(result)
         return tags ? changes.map(({ clock }, index) => ({ clock, tags: tags[heard[index]!.at]! })) : changes
