@@ -97,10 +97,10 @@ export class Announcer {
       batch.add(command, onReply)
       // The first poll races the holders' answers, and often wins. Over a slow link the next ones leave before it
       // is back, rather than cost a whole round trip more.
-      const staggerMs = polls < EAGER_POLLS ? (roundTripMs * 2 ** polls) / 8 : Infinity
+      const staggerMs = polls < EAGER_POLLS ? Math.max(1, (roundTripMs * 2 ** polls) / 8) : Infinity
       const pauseMs = Math.min(polls - EAGER_POLLS, LONGEST_PAUSE_MS)
       const turn = batch.done.then(() => (pauseMs > 0 ? sleep(pauseMs, undefined, { ref: false }) : undefined))
-      const patienceMs = Math.min(staggerMs < 1 ? Infinity : staggerMs, deadline - now())
+      const patienceMs = Math.min(staggerMs, deadline - now())
       await finishesWithin(patienceMs, Promise.race([heard.promise, turn]))
     }
   }
