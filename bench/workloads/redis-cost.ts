@@ -1,4 +1,3 @@
-import type { Redis } from 'ioredis'
 import type { Model } from 'mongoose'
 import { startRedis, type TestRedis } from '../../test/support/redis'
 import { commandThreadMicroseconds } from '../../test/support/redis-cpu'
@@ -9,6 +8,8 @@ import { repeat } from './timing'
 
 const WARM_UP = 64
 const OPERATIONS = 128
+
+type Redis = ReturnType<TestRedis['client']>
 
 export type Step = (Post: Model<any>, n: number, cache: any) => PromiseLike<unknown>
 

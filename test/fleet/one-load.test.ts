@@ -3,8 +3,9 @@ import type { Child } from '../support/child'
 import { eventually } from '../support/eventually'
 import { startMember } from '../support/fleet'
 
-const app = useCachedMongo()
 let members: Child[]
+afterAll(() => Promise.all(members.map((member) => member.kill())))
+const app = useCachedMongo()
 
 const items = () => app.db.collection<{ _id: number; name: string }>('items')
 const onAll = (name: string, ...args: unknown[]) => Promise.all(members.map((member) => member.call(name, ...args)))
@@ -16,8 +17,6 @@ beforeAll(async () => {
   const start = (localTTL: number) => startMember({ redis: app.redis.url, localTTL }, app.mongo.url)
   members = await Promise.all([0, 0, 2000, 2000].map(start))
 }, 60_000)
-
-afterAll(() => Promise.all(members.map((member) => member.kill())))
 
 test('1,000 reads over 4 processes make one query, when cold and again after a write', async () => {
   expect(await onAll('read', 1, 250)).toEqual(Array(4).fill(['first']))

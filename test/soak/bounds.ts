@@ -6,7 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import { Cache } from 'freshgoose'
-import { Mongoose, type Model } from 'mongoose'
+import { Mongoose } from 'mongoose'
+import type { AnyModel } from '../support/cached-mongo'
 import { freshDatabaseUrl, startReplicaSet } from '../support/mongo'
 import { startRedis, type TestRedis } from '../support/redis'
 import { commandThreadMicroseconds } from '../support/redis-cpu'
@@ -36,7 +37,7 @@ async function inParallel(count: number, callers: number, work: (n: number) => u
 
 async function withCache<T>(
   mongoUrl: string | undefined,
-  work: (Item: Model<any>, cache: Cache, redis: TestRedis) => Promise<T>,
+  work: (Item: AnyModel, cache: Cache, redis: TestRedis) => Promise<T>,
 ): Promise<T> {
   const redis = await startRedis()
   const cache = await Cache.create({ redis: redis.url, timeout: 30_000 })
@@ -44,7 +45,7 @@ async function withCache<T>(
   try {
     const Item = mongoose.model<any>('Item', new mongoose.Schema({ _id: Number, text: String }).plugin(cache.plugin))
     await Item.init()
-    return await work(Item, cache, redis)
+    return await work(Item as AnyModel, cache, redis)
   } finally {
     await mongoose.connection.dropDatabase()
     await Promise.all([cache.close(), mongoose.disconnect()])
@@ -58,7 +59,7 @@ async function sample(redis: TestRedis): Promise<Sample> {
   return { redis: Number(used), heap: process.memoryUsage().heapUsed }
 }
 
-async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?: string): Promise<boolean> {
+async function levelsOff(Item: AnyModel, cache: Cache, redis: TestRedis, key?: string): Promise<boolean> {
   console.log(`\nDistinct queries that live 100 ms, ${key ? 'all under one key' : 'with no key'}`)
   console.log('queries  new ids  Redis MB  heap MB')
   const read = (id: number, ttl: string) => (Item.findById(id).lean() as any).cache({ key, ttl })
@@ -94,7 +95,7 @@ async function levelsOff(Item: Model<any>, cache: Cache, redis: TestRedis, key?:
   return verdicts.every(Boolean) && misses >= 0.95 * queries && invalidations >= 0.95 * ids
 }
 
-async function clearsQuickly(Item: Model<any>, cache: Cache, redis: TestRedis): Promise<boolean> {
+async function clearsQuickly(Item: AnyModel, cache: Cache, redis: TestRedis): Promise<boolean> {
   await inParallel(GROUP_ENTRIES, 200, (id) => (Item.findById(id).lean() as any).cache({ key: 'large', ttl: '1h' }))
   const fields = await redis.command('HLEN', 'fg:group:large')
 
