@@ -1,13 +1,13 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { eventually } from '../support/eventually'
 import { exerciseApi } from '../support/api-tour'
 import { useStage } from './stage'
 
 const stage = useStage()
 
-/** As listed in docs/operations.md. */
-const ACL_COMMANDS = `evalsha eval scan subscribe info time setnx unlink persist pexpire pexpireat publish
-  hget hmget hgetall hset hdel hlen hincrby hrandfield
-  zadd zrem zscore zcard zrange zrevrange zremrangebyscore zremrangebyrank`.split(/\s+/)
+const manual = readFileSync(join(__dirname, '../../docs/operations.md'), 'utf8')
+const ACL_COMMANDS = /ACL SETUSER[^`]+/.exec(manual)![0].match(/(?<=\+)\w+/g)!
 
 async function userWith(commands: string[]) {
   const rules = ['on', '>secret', '~fg:*', 'resetchannels', '&fg:*', ...commands.map((command) => `+${command}`)]
@@ -20,7 +20,7 @@ async function commandsRun(): Promise<string[]> {
   return [...(await stage.admin.info('commandstats')).matchAll(/cmdstat_(\w+):calls=[1-9]/g)].map(([, name]) => name!)
 }
 
-test('a user limited to our commands, keys and channel can do everything, and needs each command', async () => {
+test('a user limited to the documented commands, keys and channel can do everything, and needs each command', async () => {
   const options = { redis: await userWith(ACL_COMMANDS), localTTL: 2000 }
   const [first, second] = [await stage.app(options), await stage.app(options)]
   await exerciseApi(first, second, stage.bare.connection.db!)
