@@ -1,10 +1,11 @@
-const { cachePlugin, closeCache, init } = require('freshgoose')
+const { cacheEvents, cachePlugin, closeCache, init } = require('freshgoose')
 const mongoose = require('mongoose')
 
 let Item
 
 exports.open = async (url, collection, options) => {
   init(options)
+  cacheEvents.on('error', () => {})
   await mongoose.connect(url, { autoCreate: false, autoIndex: false, monitorCommands: true })
   Item = mongoose.model('Item', new mongoose.Schema({ _id: Number, state: String }).plugin(cachePlugin), collection)
 }
