@@ -70,7 +70,7 @@ function parseRejectWrites(onRedisDown: unknown): boolean {
 }
 
 export function parseSettings(owner: string, options: CacheOptions, defaultLocalTtlMs: number): Settings {
-  if (!isPlainObject(options as unknown)) {
+  if (!isPlainObject(options)) {
     throw unexpected('INVALID_OPTION', `The options of ${owner}`, 'an object, as in { redis: urlOrClient }', options)
   }
   checkOptionNames(owner, options, OPTION_NAMES)
