@@ -11,7 +11,7 @@ export const USAGE = `Usage: npm run bench -- [suite...] [options]
   --contender <name>  ${namesOf(contenders)} (repeatable)
   --dataset <name>    ${namesOf(datasets)} (repeatable)
   --quick             one round, and only the ${DEFAULT_DATASET} data set
-  --rounds <n>        samples for each figure (3)
+  --rounds <n>        samples for each figure (5)
   --ms <n>            length of a sample (100)
   --no-build          measure dist/ as it is
 
@@ -52,7 +52,7 @@ export function parseOptions() {
   return {
     help,
     suites: chosenSuites ?? Object.keys(suites),
-    rounds: positiveInteger('rounds', values.rounds ?? (quick ? '1' : '3')),
+    rounds: positiveInteger('rounds', values.rounds ?? (quick ? '1' : '5')),
     sampleMs: positiveInteger('ms', values.ms ?? '100'),
     isFullRun: !(chosenSuites || chosenContenders || chosenDatasets || only || quick),
     wantsRow: (name: string) => only?.some((text) => name.toLowerCase().includes(text.toLowerCase())) ?? true,

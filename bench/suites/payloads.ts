@@ -10,6 +10,9 @@ const contenders: ContenderName[] = ['freshgoose', ...REDIS_PEERS]
 
 const WORKING_SET_PAGES = 200
 
+// Enough that reopening the cache, which is how a process loses its copies, is rare beside the hits.
+const anyPostById: Read = { ...byIdLean, keys: 1000 }
+
 const firstHitRow = (name: string, read: Read, callers: number): Row => ({
   name: `first hit: ${name} (${callers})`,
   unit: 'hits/s',
@@ -26,8 +29,8 @@ export const payloads: Suite = {
       contenders,
       posts: POSTS,
       rows: [
-        firstHitRow('findById, lean', byIdLean, 1),
-        firstHitRow('findById, lean', byIdLean, 32),
+        firstHitRow('findById, lean', anyPostById, 1),
+        firstHitRow('findById, lean', anyPostById, 32),
         firstHitRow('20 lean', pageLean, 32),
         firstHitRow('1,000 lean', rangeLean(1000, 4), 1),
       ],

@@ -4,7 +4,7 @@ import { NeverHits, type Context, type Workload } from '../harness/suite'
 import { answerAtOnce, driverCollectionOf } from './instant-answers'
 import { marksOf } from './marks'
 import { reader, type Read } from './reads'
-import { rateMeter, repeat } from './timing'
+import { rateMeter, repeat, WARM_UP_MS } from './timing'
 
 const FILLING_CALLERS = 4
 
@@ -77,7 +77,7 @@ export const firstHits =
       }
       return { value: (count * 1000) / elapsedMs, marks }
     }
-    await measure(150)
+    await measure(WARM_UP_MS)
     return measure
   }
 
@@ -87,6 +87,5 @@ export const uncachedQueries =
   async (context) => {
     answerAtOnce(driverCollectionOf(context.Post), read)
     const measure = await rateMeter(1, (n) => read.build(context.Post, n % read.keys).exec())
-    await measure(300)
     return async (durationMs) => ({ value: await withoutMongo(context, () => measure(durationMs)) })
   }

@@ -18,7 +18,7 @@ const OWNER_KEYS = 64
 /** Enough posts for every read here. */
 export const POSTS = 2000
 
-const postIds = Array.from({ length: POST_KEYS }, (_, key) => postId(key))
+const postIds = Array.from({ length: POSTS }, (_, key) => postId(key))
 const ownerIds = Array.from({ length: OWNER_KEYS }, (_, key) => userId(key))
 
 const pageOf = (Post: Context['Post'], key: number) =>

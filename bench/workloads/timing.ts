@@ -4,7 +4,8 @@ import type { Workload } from '../harness/suite'
 /** Gets a number that counts up across all callers, by which to vary its key. */
 export type Operation = (n: number) => Promise<unknown>
 
-const WARM_UP_MS = 150
+/** Long enough for V8 to optimise what one caller runs once for each round trip. */
+export const WARM_UP_MS = 1500
 const LEAD_IN_MS = 15
 const TURN_MS = 5
 

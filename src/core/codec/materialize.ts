@@ -38,8 +38,8 @@ class CopyBuilder implements Builder {
   }
 
   private items(node: Node[]): unknown[] {
-    const items = new Array<unknown>(node.length - 1)
-    for (let at = 1; at < node.length; at++) items[at - 1] = this.node(node[at] as Node)
+    const items: unknown[] = node.slice(1)
+    for (let at = 0; at < items.length; at++) items[at] = this.node(items[at] as Node)
     return items
   }
 

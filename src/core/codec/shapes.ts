@@ -55,7 +55,7 @@ const READERS: Record<
   },
 }
 
-/** An object's field names and slots, in order. Objects of one shape are built by one object literal. */
+/** An object's field names and slots, in order. Objects of one shape are built by one compiled function. */
 export class Shape {
   build: (node: Node[], builder: Builder) => Fields = this.buildFieldByField
   private fields?: Field[]
@@ -71,13 +71,21 @@ export class Shape {
     return Object.fromEntries(fields.map(({ slot, name, at }) => [name, READERS[slot]!.read(node, at, builder)]))
   }
 
+  /**
+   * A constructor rather than a literal: once a literal's objects have been seen to live long, V8 puts all of them in
+   * the old generation, which made hits twice as slow for good.
+   */
   private compile(fields: Field[]): void {
-    // Names enter the source only as JSON strings. Unless computed, `__proto__` would set the prototype.
-    const quote = (name: string): string => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name))
-    const members = fields.map(({ slot, name, at }) => `${quote(name)}:${READERS[slot]!.source(at)}`)
+    // Assigning to an inherited name, such as `__proto__`, may not make a field.
+    if (fields.some(({ name }) => name in Object.prototype)) return
+    // Names enter the source only as JSON strings.
+    const body = fields.map(({ slot, name, at }) => `this[${JSON.stringify(name)}]=${READERS[slot]!.source(at)}`)
+    const source = `function Object(node,builder){${body.join(';')}}
+      Object.prototype=prototype
+      return (node,builder)=>new Object(node,builder)`
     try {
-      // eslint-disable-next-line @typescript-eslint/no-implied-eval -- a literal is several times faster than a loop
-      this.build = new Function('node', 'builder', `return {${members.join()}}`) as Shape['build']
+      // eslint-disable-next-line @typescript-eslint/no-implied-eval -- several times faster than a loop
+      this.build = (new Function('prototype', source) as (prototype: object) => Shape['build'])(Object.prototype)
     } catch {
       // The process forbids code generation, so this shape stays on the slower path.
     }

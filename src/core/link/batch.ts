@@ -6,6 +6,8 @@ import { now } from '../time'
 /** Keeps one script call short for Redis and small for a REST request. */
 const MOST_WEIGHT = 1024
 const BYTES_PER_WEIGHT = 2048
+/** A few milliseconds of copying. Some clients send only once it is over, and the deadline is running. */
+const MOST_BYTES_MEANWHILE = 4 * 1024 * 1024
 
 /** Where a command's reply will be in its batch. */
 export type Ticket<Name extends Op> = number & { readonly op?: Name }
@@ -26,6 +28,8 @@ export class Batch {
 
   private readonly resolve: () => void
   private readonly handlers: (() => void)[] = []
+  private readonly chores: (() => void)[] = []
+  private choreBytes = 0
   private replies: Reply[] = []
   private tokens?: Map<string, Ticket<'token'>>
   private weight = 0
@@ -52,6 +56,19 @@ export class Batch {
     let ticket = (this.tokens ??= new Map<string, Ticket<'token'>>()).get(bucket)
     if (ticket === undefined) this.tokens.set(bucket, (ticket = this.add({ op: 'token', key: bucket, args: [] })))
     return ticket
+  }
+
+  /** Offers work on `bytes` of data to be done while the store is answering. It may be left undone. */
+  meanwhile(bytes: number, chore: () => void): void {
+    if ((this.choreBytes += bytes) <= MOST_BYTES_MEANWHILE) this.chores.push(chore)
+  }
+
+  doChores(): void {
+    try {
+      for (const chore of this.chores) chore()
+    } catch {
+      // Its owner does it again, and gets the error.
+    }
   }
 
   reply<Name extends Op>(ticket: Ticket<Name>): Reply<Name> {

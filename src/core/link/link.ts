@@ -111,5 +111,6 @@ export class Link {
         batch.fail(failure)
       },
     )
+    if (batch.hasLeft) batch.doChores()
   }
 }

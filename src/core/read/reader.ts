@@ -76,9 +76,11 @@ export class Reader {
     const batch = link.batch()
     for (const { clock } of copy.dependencies) clock.sync(batch)
     const ticket = copy.bucket === undefined ? undefined : batch.askToken(copy.bucket)
+    let value: unknown
+    if (verdict !== 'marked') batch.meanwhile(copy.bytes, () => (value = materialize(copy.template, lookup.bson)))
     return batch.done.then(() => {
       const checked = this.judgeChecked(copy, lookup, batch, ticket)
-      if (isServable(checked)) return this.serve(copy, lookup, beganAt, 'checked', checked)
+      if (isServable(checked)) return this.serve(copy, lookup, beganAt, 'checked', checked, value)
       if (checked === 'marked') return otherwise(lookup, beganAt, 'write-in-flight')
       return otherwise(lookup, beganAt, checked === 'redis-down' ? checked : { reason: checked, copy })
     })
@@ -110,8 +112,14 @@ export class Reader {
     return true
   }
 
-  private serve(copy: Copy, lookup: Lookup, beganAt: number, tier: HitTier, verdict: Verdict): unknown {
-    const value = materialize(copy.template, lookup.bson)
+  private serve(
+    copy: Copy,
+    lookup: Lookup,
+    beganAt: number,
+    tier: HitTier,
+    verdict: Verdict,
+    value = materialize(copy.template, lookup.bson),
+  ): unknown {
     if (!lookup.accept) return this.hit(value, copy, lookup, beganAt, tier, verdict)
     return Promise.resolve(lookup.accept(value)).then((accepted) => {
       if (accepted) return this.hit(value, copy, lookup, beganAt, tier, verdict)

@@ -64,8 +64,8 @@ local function lines(opening, members)
 end
 
 step('sync', 2, 'reset', function(key, head, marked)
+  if isUnchanged(key, head, marked) then return {} end
   isFull(key)
-  if marked == '0' and isOurs(head) and call('ZSCORE', key, head) then return {} end
   local clock, known = readClock(key), parseHead(head)
   if known.epoch == clock.epoch and known.revision > clock.revision then clock = newEpoch(key) end
   local marks = call('ZRANGE', key, '-inf', '(0', 'BYSCORE', 'LIMIT', 0, ${LIMITS.listedMarks + 1})

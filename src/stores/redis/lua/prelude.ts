@@ -1,9 +1,7 @@
 import { Stored } from '../../../core/store'
 
-/** Helpers for every step. ARGV[1] is a nonce; ARGV[2] is '1' where the server must tell its replication id. */
-export const PRELUDE = `
-local call, steps = redis.call, {}
-
+/** Begins every script. ARGV[1] is a nonce; ARGV[2] is '1' where the server must tell its replication id. */
+export const OPENING = `
 -- A restart or a failover may rewind the data, and always changes the replication id. Epochs and tokens carry it.
 local origin = ''
 local info = redis.pcall('INFO', 'replication')
@@ -19,6 +17,30 @@ local originMark = origin .. '.'
 local function isOurs(token)
   return token and string.sub(token, 1, #originMark) == originMark
 end
+
+-- Adding 0 changes nothing, but is a write, so it also shows that Redis takes writes and has room.
+local full
+local function isUnchanged(key, head, marked)
+  if marked ~= '0' or not isOurs(head) or type(redis.pcall('ZADD', key, 'XX', 'INCR', '0', head)) ~= 'string' then return false end
+  full = full or false
+  return true
+end
+`
+
+/** Most checks find only unchanged clocks, and end before any step has been defined. */
+export const NO_NEWS = `
+local nothing = {}
+for index, key in ipairs(KEYS) do
+  local at = 3 * index
+  if ARGV[at] ~= 'sync' or not isUnchanged(key, ARGV[at + 1], ARGV[at + 2]) then break end
+  nothing[index] = {}
+end
+if #nothing == #KEYS then return nothing end
+`
+
+/** Helpers for every step. */
+export const PRELUDE = `
+local call, steps = redis.call, {}
 
 local microseconds
 local function nowUs()
@@ -42,7 +64,6 @@ end
 -- Call before any write. A full Redis lets a script write freely once it has deleted, so that invalidations go
 -- through; steps that add data have to know what the answer was before that.
 -- Call before vouching for an entry too: a Redis that refuses all writes, as after a failed save, misses invalidations.
-local full
 local function isFull(key)
   if full == nil then
     local reply = redis.pcall('SETNX', key, '')
