@@ -2,11 +2,12 @@ import type { Row, Suite } from '../harness/suite'
 import { missCpu, newById, newPage, type NewQuery } from '../workloads/misses'
 import { POSTS } from '../workloads/reads'
 
-const cpuRow = (name: string, newQuery: NewQuery): Row => ({
-  name,
+const cpuRow = (name: string, newQuery: NewQuery, callers: number): Row => ({
+  name: `${name} (${callers})`,
   unit: 'µs CPU',
   lowerIsBetter: true,
-  workload: missCpu(newQuery),
+  roundsFactor: 2,
+  workload: missCpu(newQuery, callers),
 })
 
 export const misses: Suite = {
@@ -14,7 +15,10 @@ export const misses: Suite = {
     {
       contenders: ['freshgoose', 'break-limits', 'floor'],
       posts: POSTS,
-      rows: [cpuRow('findById, lean', newById), cpuRow('20 lean', newPage)],
+      rows: [1, 32].flatMap((callers) => [
+        cpuRow('findById, lean', newById, callers),
+        cpuRow('20 lean', newPage, callers),
+      ]),
     },
   ],
   tables: [

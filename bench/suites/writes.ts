@@ -7,6 +7,7 @@ const rowsWith = (entries: number): Row[] =>
     name: `${name}, ${entries.toLocaleString('en')} entries`,
     unit: 'µs added',
     lowerIsBetter: true,
+    roundsFactor: 2,
     workload: writeOverhead(write, entries),
   }))
 

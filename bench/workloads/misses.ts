@@ -3,7 +3,7 @@ import type { Context, Workload } from '../harness/suite'
 import { POSTS } from './reads'
 import { repeat } from './timing'
 
-const WARM_UP_MISSES = 300
+const WARM_UP_MISSES = 3000
 const OWNERS = POSTS / POSTS_PER_OWNER
 
 /** Builds a query that has not been asked before, for each `n`. */
@@ -19,18 +19,21 @@ export const newPage: NewQuery = (Post, n) =>
     .limit(POSTS_PER_OWNER)
     .lean()
 
+let asked = 0
+
 /** Microseconds of this process's CPU for one miss, the driver's share included. */
 export const missCpu =
-  (newQuery: NewQuery): Workload =>
+  (newQuery: NewQuery, callers: number): Workload =>
   async ({ cache, Post, mongoCommands }) => {
-    let asked = 0
     const miss = () => cache.query(newQuery(Post, asked++))
     await repeat(WARM_UP_MISSES, 4, miss)
 
     return async (durationMs) => {
       const before = { asked, commands: mongoCommands(), cpu: process.cpuUsage() }
       const end = performance.now() + 2 * durationMs
-      while (performance.now() < end) await miss()
+      await repeat(callers, callers, async () => {
+        while (performance.now() < end) await miss()
+      })
       const { user, system } = process.cpuUsage(before.cpu)
       const misses = asked - before.asked
       if (mongoCommands() - before.commands < misses) throw new Error('A query that was meant to miss was a hit.')

@@ -5,7 +5,8 @@ import { driverCollectionOf } from './instant-answers'
 import { repeat } from './timing'
 
 export const WRITTEN_POSTS = 100
-const WARM_UP_WRITES = 40
+const WARM_UP_WRITES = 1000
+const LONGEST_WARM_UP_MS = 12_000
 
 /** Does what is not to be timed, and gives the write itself. */
 export type Write = (Post: Context['Post'], n: number) => () => Promise<unknown>
@@ -56,7 +57,9 @@ export const writeOverhead =
       const bare = await microseconds(write(context.PlainPost, next++))
       return { bare, added: (await microseconds(write(context.Post, next++))) - bare }
     }
-    await repeat(WARM_UP_WRITES, 1, timePair)
+    // Enough for V8 to optimise the write path, unless a contender's writes are so slow that it cannot matter.
+    const warmUntil = performance.now() + LONGEST_WARM_UP_MS
+    while (next < 2 * WARM_UP_WRITES && performance.now() < warmUntil) await timePair()
 
     return async (durationMs) => {
       const pairs = []

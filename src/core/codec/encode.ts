@@ -38,7 +38,8 @@ function isPrimitive(value: unknown): value is string | number | boolean | null 
   return typeof value === 'string' || typeof value === 'boolean' || value === null
 }
 
-const classOf = (value: object): string | undefined => (Object.getPrototypeOf(value) as object).constructor?.name
+const classOf = (value: object): string | undefined =>
+  (Object.getPrototypeOf(value) as object | null)?.constructor?.name
 const isValidDate = (value: unknown): value is Date =>
   types.isDate(value) && classOf(value) === 'Date' && !Number.isNaN(value.getTime())
 
@@ -90,12 +91,12 @@ class Encoder {
   }
 
   private object(value: object, depth: number): Node[] {
+    if (Array.isArray(value) && classOf(value) === 'Array') return this.array(value, depth)
     if (isPlainObject(value)) {
       const node = this.fields(value, depth)
       return Object.getPrototypeOf(value) === null ? [Kind.noPrototype, this.finish(node)] : node
     }
     const className = classOf(value)
-    if (Array.isArray(value) && className === 'Array') return this.array(value, depth)
     const bsonType = bsonTypeOf(value)
     if (bsonType === 'ObjectId') return pushObjectIdWords<Node[]>([Kind.objectId], value)
     const bsonParts = bsonType === undefined ? undefined : splitBsonValue(value, bsonType)
