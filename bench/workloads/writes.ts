@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { median } from 'simple-statistics'
 import { postId } from '../datasets/posts'
 import type { Context, Workload } from '../harness/suite'
@@ -47,6 +48,15 @@ async function microseconds(write: () => Promise<unknown>) {
   return (performance.now() - start) * 1000
 }
 
+/** A peer goes on invalidating after its writes have resolved, which must not fall on the next contender's turn. */
+async function untilIdle() {
+  for (let busy = 1; busy > 0.05;) {
+    const before = performance.eventLoopUtilization()
+    await sleep(100)
+    busy = performance.eventLoopUtilization(before).utilization
+  }
+}
+
 /** Microseconds that the cache adds to a write. Each is paired with a bare one, which cancels MongoDB's drift. */
 export const writeOverhead =
   (write: Write, entries: number): Workload =>
@@ -61,10 +71,13 @@ export const writeOverhead =
     const warmUntil = performance.now() + LONGEST_WARM_UP_MS
     while (next < 2 * WARM_UP_WRITES && performance.now() < warmUntil) await timePair()
 
+    await untilIdle()
+
     return async (durationMs) => {
       const pairs = []
       const end = performance.now() + 2 * durationMs
       while (performance.now() < end) pairs.push(await timePair())
+      await untilIdle()
       const bare = median(pairs.map((pair) => pair.bare))
       return { value: median(pairs.map((pair) => pair.added)), note: `bare ${bare.toFixed(0)}` }
     }

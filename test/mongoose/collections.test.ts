@@ -117,6 +117,7 @@ test('the creates that Mongoose repeats at every start leave hits, and a changed
   const restarted = await app.another()
   await restarted.model(schema(), { collection: nameOf(Item) }).init()
   expect(restarted.commands.names).toContain('createIndexes')
+  expect(restarted.cache.cacheStats().invalidations).toBe(0)
   await app.hit(() => read().cache())
 
   await Item.collection.createIndex({ n: 1, m: 1 })

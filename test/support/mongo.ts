@@ -77,9 +77,12 @@ export async function connectMongo({ url: givenUrl, ...options }: ConnectOptions
 
     async close() {
       await releaseFailPoint?.()
-      // A raw command, so that a cache under test, closed or not, takes no part in the clean-up.
-      if (!givenUrl && connection.readyState === 1) await connection.db?.command({ dropDatabase: 1 })
       await mongoose.disconnect()
+      if (givenUrl) return
+      // A client of its own, so that a cache under test, closed or not, takes no part in the clean-up.
+      const cleaner = new mongoose.mongo.MongoClient(url)
+      await cleaner.db().dropDatabase()
+      await cleaner.close()
     },
   }
 }

@@ -24,7 +24,7 @@ export interface Guard<T> {
   /** Goes ahead during an outage even under `reject-writes`. */
   isNeverRefused?: boolean
   /** Called once a write that ran has been invalidated. */
-  onSettled(): void
+  onSettled(touched: readonly Change[]): void
 }
 
 interface Marks {
@@ -125,7 +125,7 @@ export class Writer {
       recovery.doubt(changes)
     }
     const announced = await this.settle(touched, marks.sent && !isUncertain ? marks : undefined)
-    guard.onSettled()
+    guard.onSettled(touched)
 
     if (outcome.status === 'rejected') throw outcome.reason
     if (announced || !rejectWrites || (await recovery.replayWithin(CONFIRM_WITHIN_MS))) return outcome.value

@@ -4,10 +4,14 @@ import type { Host } from '../../core/host'
 import type { Change } from '../../core/write/change'
 import { changesOf, type Sweep } from '../../core/write/sweep'
 import { isIgnored } from '../ignored'
+import { CREATION } from '../reads/catalog'
 import type { DriverWrite } from './driver-write'
 import { isUnacknowledged, mayStillLand } from './uncertainty'
 
 type Run = () => unknown
+
+/** Mongoose repeats its creates at every start. They drop nothing, and are not counted as if they did. */
+const isMereCreation = (change: Change): boolean => 'tags' in change && change.tags.every((tag) => tag === CREATION)
 
 function guardTouches(engine: Engine, { touches, options, narrow, isSetUp }: DriverWrite, run: Run): unknown {
   const { keys, settings, telemetry, writer } = engine
@@ -27,7 +31,10 @@ function guardTouches(engine: Engine, { touches, options, narrow, isSetUp }: Dri
         return tags ? changes.map(({ clock }, index) => ({ clock, tags: tags[heard[index]!.at]! })) : changes
       },
       isUncertain: (outcome) => (outcome.status === 'rejected' ? mayStillLand(outcome.reason) : unacknowledged),
-      onSettled: () => heard.forEach(({ collection }) => telemetry.invalidation({ kind: 'query', collection })),
+      onSettled: (touched) =>
+        heard.forEach(({ collection }, index) => {
+          if (!(isSetUp && isMereCreation(touched[index]!))) telemetry.invalidation({ kind: 'query', collection })
+        }),
     },
     run,
   )
