@@ -1,3 +1,4 @@
+import { FreshgooseError } from './core/errors'
 import { type CacheKey, checkOptionNames, parseKey } from './core/input/checks'
 import type { Duration } from './core/input/duration'
 import { isPlainObject } from './core/objects'
@@ -47,6 +48,8 @@ export class Cache {
 
   /** Use `Cache.create`. */
   constructor(private readonly host: CacheHost) {
+    if (!(host instanceof CacheHost))
+      throw new FreshgooseError('INVALID_ARGUMENT', 'Open a cache with await Cache.create(options), not with new.')
     this.plugin = createPlugin(host, configurerOf(host))
     this.cacheEvents = host.events
   }
@@ -121,7 +124,11 @@ export class Cache {
   /** Stores a value, by default for 20 minutes. Rejects when Redis is down or full. */
   set(key: CacheKey, value: unknown, expiry?: Duration): Promise<void>
   async set(first: SetOptions | CacheKey, value?: unknown, expiry: Duration = '20m'): Promise<void> {
-    const hasOptions = isPlainObject(first) && value === undefined
+    const hasOptions = isPlainObject(first)
+    if (hasOptions && value !== undefined) {
+      const message = 'set() takes either ({ key, value, expiry }) or (key, value, expiry), where key is no object.'
+      throw new FreshgooseError('INVALID_KEY', message)
+    }
     await setValue(
       this.host.engine,
       hasOptions ? (first as object as SetOptions) : { key: first as CacheKey, value, expiry },
@@ -192,7 +199,7 @@ export class Cache {
     options: Functions.ValidatedOptions<F, Output>,
   ): Functions.Validated<F, Output>
   /** Caches an async function's results. */
-  cached<F extends Functions.AsyncFunction>(fn: F, options: Functions.CachedOptions<F>): F
+  cached<F extends Functions.AsyncFunction>(fn: F, options: Functions.CachedOptions<F>): Functions.Wrapped<F>
   cached(options: Functions.CachedOptions): Functions.AsyncMethodDecorator
   cached(first: unknown, second?: unknown): unknown {
     return wrapOrDecorate('cached', first, second, (options: Functions.CachedOptions) =>
@@ -201,7 +208,7 @@ export class Cache {
   }
 
   /** Keeps the named entries uncacheable from before the function starts until `lockTtl` after it settles. */
-  invalidates<F extends Functions.AsyncFunction>(fn: F, options: Functions.InvalidatesOptions<F>): F
+  invalidates<F extends Functions.AsyncFunction>(fn: F, options: Functions.InvalidatesOptions<F>): Functions.Wrapped<F>
   invalidates(options: Functions.InvalidatesOptions): Functions.AsyncMethodDecorator
   invalidates(first: unknown, second?: unknown): unknown {
     return wrapOrDecorate('invalidates', first, second, (options: Functions.InvalidatesOptions) =>
@@ -213,7 +220,7 @@ export class Cache {
   invalidatesBatch<F extends Functions.AsyncFunction, Item>(
     fn: F,
     options: Functions.InvalidatesBatchOptions<F, Item>,
-  ): F
+  ): Functions.Wrapped<F>
   invalidatesBatch(options: Functions.InvalidatesBatchOptions): Functions.AsyncMethodDecorator
   invalidatesBatch(first: unknown, second?: unknown): unknown {
     return wrapOrDecorate('invalidatesBatch', first, second, (options: Functions.InvalidatesBatchOptions) =>

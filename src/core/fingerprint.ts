@@ -11,6 +11,24 @@ const MOST_VALUES = 3_000_000
 const LONGEST_TEXT = 512
 const ORDERED_FIELDS = new Set(['sort', '$sort', 'orderBy'])
 
+const SORT_DIRECTION = /^(-?1|(asc|desc)(ending)?)$/i
+
+interface Rules {
+  /** MongoDB never sees symbol keys, but an application's function does. */
+  refusesSymbols?: boolean
+  recognizesSorts?: boolean
+}
+
+/** Such as `{ price: 1, name: 'desc' }`. A nested object may be a relation's sort, or `{ $meta: 'textScore' }`. */
+function looksLikeSort(fields: Fields): boolean {
+  const values = Object.values(fields)
+  const isDirection = (value: unknown): boolean =>
+    value === 1 || value === -1 || (typeof value === 'string' && SORT_DIRECTION.test(value))
+  return (
+    values.length > 1 && values.some(isDirection) && values.every((value) => isDirection(value) || isPlainObject(value))
+  )
+}
+
 function unkeyable(what: string): FreshgooseError {
   return new FreshgooseError(
     'INVALID_KEY',
@@ -26,8 +44,7 @@ function shortened(text: string): string {
 class Fingerprinter {
   private values = 0
 
-  /** MongoDB never sees symbol keys, but an application's function does. */
-  constructor(private readonly refusesSymbols = false) {}
+  constructor(private readonly rules: Rules = {}) {}
 
   value(value: unknown, ordered: boolean, depth: number): string {
     if (++this.values > MOST_VALUES) throw unkeyable(`more than ${MOST_VALUES} values`)
@@ -74,8 +91,8 @@ class Fingerprinter {
     const { toBSON } = value as { toBSON?: unknown }
     if (typeof toBSON === 'function') return `=${this.value(toBSON.call(value), ordered, depth)}`
     if (isPlainObject(value)) {
-      if (this.refusesSymbols && hasSymbolKey(value)) throw unkeyable('a symbol key')
-      return ordered
+      if (this.rules.refusesSymbols && hasSymbolKey(value)) throw unkeyable('a symbol key')
+      return ordered || (this.rules.recognizesSorts && looksLikeSort(value))
         ? this.orderedFields(value, Object.keys(value), true, depth)
         : this.unorderedFields(value, false, depth)
     }
@@ -109,5 +126,10 @@ export function fingerprintFields(fields: Fields): string {
 
 /** The order of properties does not matter, except inside `sort`, `$sort` and `orderBy`. */
 export function fingerprintArguments(value: unknown): string {
-  return new Fingerprinter(true).value(value, false, 0)
+  return new Fingerprinter({ refusesSymbols: true }).value(value, false, 0)
+}
+
+/** Likewise, but order matters in whatever looks like a sort, since an argument has no name to tell by. */
+export function fingerprintCall(value: unknown): string {
+  return new Fingerprinter({ refusesSymbols: true, recognizesSorts: true }).value(value, false, 0)
 }

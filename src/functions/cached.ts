@@ -8,12 +8,21 @@ import { type Identify, identifyBy } from './scope'
 import type { CachedOptions } from './types'
 import { checkSchema } from './validation'
 
-/** All the arguments say nothing of `this`, so a second instance would be served the first one's entries. */
-function argumentsOfOneInstance(prefix: string): Identify {
-  let first: WeakSet<object> | undefined
+/** The one instance on which each cached function without `args` may be called. */
+class Owners {
+  readonly byName = new Map<string, WeakSet<object>>()
+}
+
+/**
+ * All the arguments say nothing of `this`, so a second instance would be served the first one's entries. That is so
+ * even where each instance wraps a function of its own, as in a constructor.
+ */
+function argumentsOfOneInstance(host: Host, prefix: string, name: string): Identify {
   return (instance, args) => {
     if (Object(instance) !== instance || instance === globalThis) return args
-    if ((first ??= new WeakSet([instance as object])).has(instance as object)) return args
+    const { byName } = host.engine.companion(Owners)
+    if (!byName.has(name)) byName.set(name, new WeakSet([instance as object]))
+    if (byName.get(name)!.has(instance as object)) return args
     throw new FreshgooseError(
       'AMBIGUOUS_INSTANCE',
       `The cached method '${prefix}' was called on a second instance, which may hold another tenant's data. ` +
@@ -31,8 +40,9 @@ export function prepareCached(host: Host, options: CachedOptions): Wrap {
   const readThrough = prepareReadThrough(host, options)
 
   return (original, method) => {
-    const identify = args ? identifyBy(prefix, args) : argumentsOfOneInstance(prefix)
     const name = method === undefined ? '' : `@${method}`
+    const fullName = JSON.stringify([prefix, options.version, name])
+    const identify = args ? identifyBy(prefix, args) : argumentsOfOneInstance(host, prefix, fullName)
     return readThrough({ name, original, identify, scope: identify, schema, serialize, revive })
   }
 }

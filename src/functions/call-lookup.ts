@@ -1,5 +1,5 @@
 import type { Engine } from '../core/engine'
-import { fingerprintArguments } from '../core/fingerprint'
+import { fingerprintCall } from '../core/fingerprint'
 import { digest } from '../core/ids'
 import type { Lookup, Plan, Policy } from '../core/read/lookup'
 import type { Source } from '../core/telemetry'
@@ -49,6 +49,6 @@ export class CallLookup implements Lookup {
   }
 
   private currentKey(): string {
-    return this.fn.keyStart + fingerprintArguments(this.fn.identify(this.self, this.args))
+    return this.fn.keyStart + fingerprintCall(this.fn.identify(this.self, this.args))
   }
 }

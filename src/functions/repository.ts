@@ -6,7 +6,7 @@ import { checkConversion, checkFunction } from '../values/conversion'
 import { prepareLock } from './invalidates'
 import { type Members, type Method, overlay } from './overlay'
 import { prepareReadThrough, READ_OPTIONS } from './read-through'
-import type { Identify } from './scope'
+import { holdsOnlyUndefined, type Identify } from './scope'
 import type { RepositoryOptions } from './types'
 
 function parseScopes(option: string, repository: Members, scopes: unknown): [name: string, scopeOf: Method][] {
@@ -22,6 +22,11 @@ function parseScopes(option: string, repository: Members, scopes: unknown): [nam
 
 /** To a write an array means several scopes, so it cannot be one scope. */
 function checkedScope(option: string, scope: unknown): unknown {
+  if (holdsOnlyUndefined(scope))
+    throw new FreshgooseError(
+      'INVALID_KEY',
+      `The scope from ${option} holds only undefined, so every call would share it.`,
+    )
   if (scope !== undefined && !Array.isArray(scope)) return scope
   throw unexpected('INVALID_KEY', `The scope from ${option}`, 'an id, or an object such as { tenant, id }', scope)
 }

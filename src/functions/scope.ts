@@ -18,11 +18,26 @@ export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown)
   if (!pick) return (_self, args) => args
   return (self, args) => {
     const identity = pick.apply(self, args as never[])
-    if (identity !== undefined) return identity
-    // Usually `(id) => { id }`, which would give every call one key.
-    const message = `The args of '${prefix}' returned undefined. Return what identifies the call, as in (id) => ({ id }).`
-    throw new FreshgooseError('INVALID_KEY', message)
+    if (identity !== undefined && (args.includes(identity) || !holdsOnlyUndefined(identity))) return identity
+    // Usually `(id) => { id }`, or the `id` of a lean document, which would give every call one key.
+    throw new FreshgooseError(
+      'INVALID_KEY',
+      `The args of '${prefix}' returned ${identity ? 'only ' : ''}undefined. Return what identifies the call, as in ` +
+        '(id) => ({ id }), and write `?? null` after a part that may be missing.',
+    )
   }
+}
+
+export function holdsOnlyUndefined(identity: unknown): boolean {
+  const parts = isPlainObject(identity) || Array.isArray(identity) ? Object.values(identity) : []
+  return parts.length > 0 && parts.every((part) => part === undefined)
+}
+
+/** `ids.map(findOffer)` passes an index and the array too, which an invalidation by id knows nothing of. */
+function withoutIteration(scope: unknown): unknown {
+  if (!Array.isArray(scope) || scope.length !== 3) return scope
+  const [item, index, items] = scope as unknown[]
+  return Array.isArray(items) && typeof index === 'number' && items[index] === item ? item : scope
 }
 
 function isId(value: unknown): boolean {
@@ -48,7 +63,8 @@ function loosened(value: unknown): unknown {
  * themselves are told apart exactly. Redis sees only a digest, since arguments may be secret.
  */
 export function bucketOf(keys: KeySpace, prefix: string, scope: unknown): string {
+  const identity = withoutIteration(scope)
   // Refuses cycles and whatever else cannot be a key, before it is walked.
-  fingerprintArguments(scope)
-  return keys.key('function', `${prefix}.${digest(fingerprintArguments(loosened(scope)))}`)
+  fingerprintArguments(identity)
+  return keys.key('function', `${prefix}.${digest(fingerprintArguments(loosened(identity)))}`)
 }

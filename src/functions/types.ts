@@ -18,8 +18,7 @@ export interface StandardSchema<Output = unknown> {
 
 export interface StandardResult {
   readonly value?: unknown
-  readonly issues?:
-    readonly { readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined }[] | undefined
+  readonly issues?: readonly unknown[] | undefined
 }
 
 export interface CachedOptions<F extends AsyncFunction = AsyncFunction> extends Conversion<Awaited<ReturnType<F>>> {
@@ -28,26 +27,30 @@ export interface CachedOptions<F extends AsyncFunction = AsyncFunction> extends 
   /** What identifies a call. Default: all its arguments. */
   args?: Of<F, unknown>
   /** Default one hour. */
-  ttl?: Duration
+  ttl?: Duration | undefined
   /** For this long after `ttl`, an entry that merely expired is served while one refresh runs. */
-  staleTtl?: Duration
+  staleTtl?: Duration | undefined
   /** Hits and misses both return this schema's output. A stored value that fails it is a miss. */
   schema?: StandardSchema
   /** Separates entries whose shape has changed. An invalidation reaches every version. */
-  version?: number | string
+  version?: number | string | undefined
 }
 
 export interface ValidatedOptions<F extends AsyncFunction, Output> extends CachedOptions<F> {
   schema: StandardSchema<Output>
-  revive?: undefined
+  revive?: never
 }
+
+/** The function as it was, unless it returns a mere thenable, such as a query: its wrapper returns a promise. */
+export type Wrapped<F extends AsyncFunction> =
+  ReturnType<F> extends Promise<unknown> ? F : Of<F, Promise<Awaited<ReturnType<F>>>>
 
 type Same<A, B> = [A, B] extends [B, A] ? true : false
 
 /** The function as it was, unless its schema's output has another type than its result. */
 export type Validated<F extends AsyncFunction, Output, Result = Awaited<ReturnType<F>>> = true extends
-  Same<Output, unknown> | Same<Output | undefined, Result | undefined>
-  ? F
+  Same<Output, unknown> | (0 extends 1 & Result ? false : Same<Output | undefined, Result | undefined>)
+  ? Wrapped<F>
   : Of<F, Promise<Output | Extract<Result, undefined>>>
 
 export interface Invalidation<Identify> {
@@ -60,14 +63,14 @@ export interface Invalidation<Identify> {
 export interface InvalidatesOptions<F extends AsyncFunction = AsyncFunction> {
   invalidations: readonly Invalidation<Of<F, unknown>>[]
   /** How long the entries stay uncacheable after the function settles. Default 3 seconds. */
-  lockTtl?: Duration
+  lockTtl?: Duration | undefined
 }
 
 export interface InvalidatesBatchOptions<F extends AsyncFunction = AsyncFunction, Item = any> {
   /** Picks the items out of the call's arguments. */
   items: Of<F, Iterable<Item>>
   invalidations: readonly Invalidation<(this: ThisParameterType<F>, item: Item) => unknown>[]
-  lockTtl?: Duration
+  lockTtl?: Duration | undefined
 }
 
 type MethodNames<T> = { [Name in keyof T]: T[Name] extends AsyncFunction ? Name : never }[keyof T]
@@ -84,11 +87,11 @@ export interface RepositoryOptions<T> {
   /** For each method that writes, a function from its arguments to the scope that it invalidates, or an array of scopes. */
   writes?: Scopes<T>
   /** Default one hour. */
-  ttl?: Duration
-  staleTtl?: Duration
+  ttl?: Duration | undefined
+  staleTtl?: Duration | undefined
   /** Default 3 seconds. */
-  lockTtl?: Duration
-  version?: number | string
+  lockTtl?: Duration | undefined
+  version?: number | string | undefined
   /** Turns the result of the read named `method` into data that can be stored. */
   serialize?(result: any, method: MethodNames<T>): unknown
   /** Turns that data back into a result, on a miss as on a hit. */

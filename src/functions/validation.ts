@@ -30,17 +30,16 @@ export class Validation {
   /** Throws if the value fails the schema. */
   async check(value: unknown): Promise<void> {
     const result: StandardResult = value === undefined ? {} : await this.schema['~standard'].validate(value)
-    if (result.issues) throw this.mismatch(result)
+    if (result.issues) throw this.mismatch()
     // The first to pass is the caller's; a later one is a refresh in the background.
     this.passed ??= result
   }
 
-  private mismatch({ issues = [] }: StandardResult): FreshgooseError {
-    // A validator's own messages may quote the value.
-    const path = issues[0]?.path?.map((step) => String(typeof step === 'object' ? step.key : step)).join('.')
+  private mismatch(): FreshgooseError {
+    // A validator's messages may quote the value, and so may its paths, where a record's keys are data.
     return new FreshgooseError(
       'SCHEMA_MISMATCH',
-      `The result of the cached function '${this.prefix}' fails its schema${path ? ` at ${path}` : ''}, and was not stored.`,
+      `The result of the cached function '${this.prefix}' fails its schema, and was not stored. Parse the unwrapped function's result to see where.`,
     )
   }
 }

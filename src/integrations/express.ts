@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http'
+import { types } from 'node:util'
 import { FreshgooseError } from '../core/errors'
 import type { CacheKey } from '../core/input/checks'
 import { checkFunction } from '../values/conversion'
@@ -12,6 +13,10 @@ export function clearingMiddleware<Request>(
   keysOf: KeysOf<Request>,
 ): Middleware<Request> {
   checkFunction("clearCacheAfter's argument", keysOf)
+  if (types.isAsyncFunction(keysOf)) {
+    const message = "clearCacheAfter's argument cannot be async. Look the key up in an earlier middleware."
+    throw new FreshgooseError('INVALID_OPTION', message)
+  }
   return (request, response, next) => {
     // Asked now, since later routes change `params` and a logout removes `user`; or else once the handler has run.
     let early: ReturnType<KeysOf<Request>> | undefined

@@ -12,27 +12,27 @@ export interface ListItemOptions {
 
 export interface InsertOptions extends ListItemOptions {
   /** Default: now, in milliseconds. */
-  score?: Score
+  score?: Score | undefined
   /** Restarts the life of the whole list. A list that was never given one is kept. */
-  listExpiry?: Duration
+  listExpiry?: Duration | undefined
 }
 
 export interface UpdateScoreOptions extends ListItemOptions {
   score: Score
 }
 
-export type ListRecord = ({ id: CacheKey } | { _id: CacheKey }) & { score?: Score }
+export type ListRecord = ({ id: CacheKey } | { _id: CacheKey }) & { score?: Score | null | undefined }
 
 export interface InsertRecordsOptions<T extends ListRecord> {
   listKey: CacheKey
   listData: readonly T[]
   /** A payload's key is this followed by its id. Default `<listKey>:id:`. */
-  cacheDataPrefix?: string
+  cacheDataPrefix?: string | undefined
   /** Also stores each record as a value. Default false. */
-  cachePayload?: boolean
+  cachePayload?: boolean | undefined
   /** Default one hour. */
-  cachePayloadExpiry?: Duration
-  listExpiry?: Duration
+  cachePayloadExpiry?: Duration | undefined
+  listExpiry?: Duration | undefined
 }
 
 export interface PageOptions {
@@ -41,15 +41,15 @@ export interface PageOptions {
   page: number | string
   sizePerPage: number | string
   /** Lowest score first. Default false. */
-  ascendingOrder?: boolean
+  ascendingOrder?: boolean | undefined
 }
 
 export interface RecordsPageOptions<T> extends PageOptions {
-  cacheDataPrefix?: string
+  cacheDataPrefix?: string | undefined
   /** Called once with the ids whose payloads are not cached. Its records, in any order, are cached in turn. */
   loadMissing?: (ids: string[]) => readonly T[] | PromiseLike<readonly T[]>
   /** Life of what `loadMissing` loads. Default one hour. */
-  cachePayloadExpiry?: Duration
+  cachePayloadExpiry?: Duration | undefined
 }
 
 export interface RecordsPage<T> {
@@ -64,9 +64,9 @@ export interface RecordsPage<T> {
 export interface GetOrRefreshInListOptions<T> extends GetOrRefreshOptions<T> {
   listKey: CacheKey
   /** Default: the value's own `id` or `_id`. */
-  id?: CacheKey
+  id?: CacheKey | undefined
   /** Default: now. */
-  score?: Score
+  score?: Score | undefined
   /** Sets the item's score on every read, which keeps the list in order of use. */
-  updateScoreInPaginatedList?: boolean
+  updateScoreInPaginatedList?: boolean | undefined
 }

@@ -42,7 +42,10 @@ export async function insertRecords<T extends ListRecord>(
   const now = Date.now()
   const items = Array.from(listData, (record, at) => ({
     id: idOfRecord(`listData[${at}]`, record),
-    score: record.score === undefined ? now : parseScore(`The score of listData[${at}]`, record.score),
+    score:
+      record.score === undefined || record.score === null
+        ? now
+        : parseScore(`The score of listData[${at}]`, record.score),
   }))
   const withPayloads = parseBoolean('cachePayload', options.cachePayload, false)
   const puts = withPayloads

@@ -4,13 +4,13 @@ import type { BypassReason, MissReason } from '../core/telemetry'
 
 export interface QueryCacheOptions {
   /** Names a group of queries that `clearCache(key)` drops. It does not identify the query. */
-  key?: CacheKey
+  key?: CacheKey | undefined
   /** How long the result is kept, and the oldest that this read accepts. Default: the cache's `ttl`. */
-  ttl?: Duration
+  ttl?: Duration | undefined
   /** For this long after `ttl`, an entry that merely expired is served while one refresh runs. */
-  staleTtl?: Duration
+  staleTtl?: Duration | undefined
   /** Reloads from MongoDB now, for every process. */
-  refresh?: boolean
+  refresh?: boolean | undefined
 }
 
 /** Tags by `database.collection`. A write that touches one of them invalidates the entry. */

@@ -7,36 +7,36 @@ import type { UpstashClient } from '../stores/redis/upstash-transport'
 
 export interface CacheOptions {
   /** An ioredis client (standalone, Sentinel or Cluster), ioredis options, or a URL. Default: `REDIS_URL`. */
-  redis?: Redis | Cluster | RedisOptions | string
+  redis?: Redis | Cluster | RedisOptions | string | undefined
   /** An `@upstash/redis` client, instead of `redis`. */
-  upstashRedis?: UpstashClient
+  upstashRedis?: UpstashClient | undefined
   /** Keeps everything in this process, which then cannot see other processes' writes. */
-  store?: 'memory'
+  store?: 'memory' | undefined
   /** Starts every Redis key and channel. Default `'fg'`. */
-  prefix?: string
+  prefix?: string | undefined
   /** Life of a cached query. Default 60 seconds. */
-  ttl?: Duration
+  ttl?: Duration | undefined
   /**
    * How long, in milliseconds, an entry may be served from this process with no network call. It is still never
    * stale. Default 0 (off) for `init`, 2000 for `Cache.create`.
    */
-  localTTL?: number | string
+  localTTL?: number | string | undefined
   /** Deadline for a Redis call, in milliseconds. Default 250. */
-  timeout?: number | string
+  timeout?: number | string | undefined
   /** `'reject-writes'` refuses a write that cannot be announced. Default `'continue'`. */
-  onRedisDown?: 'continue' | 'reject-writes'
+  onRedisDown?: 'continue' | 'reject-writes' | undefined
   /** Collections that are never cached, so that their writes cost nothing. Must be the same in every process. */
-  ignore?: readonly string[]
+  ignore?: readonly string[] | undefined
   /** Follows MongoDB's change stream, to catch writes made by other programs. Default false. */
-  watch?: boolean
+  watch?: boolean | undefined
   /** A larger result is returned uncached. Default 8 MiB. */
-  maxEntryBytes?: number | string
+  maxEntryBytes?: number | string | undefined
   /** Bound on the copies kept in this process. Default 64 MiB. */
-  maxMemoryBytes?: number | string
+  maxMemoryBytes?: number | string | undefined
   /** Cap of a paginated list. Default 200. */
-  maxPaginatedItems?: number | string
+  maxPaginatedItems?: number | string | undefined
   /** `false` makes this process read past the cache; its writes still invalidate. Default true. */
-  enabled?: boolean
+  enabled?: boolean | undefined
 }
 
 export const OPTION_NAMES = [

@@ -5,11 +5,11 @@ import { type CacheOptions, OPTION_NAMES } from './options'
 
 export interface PluginOptions extends CacheOptions {
   /** Caches every read of these models unless it calls `.cache(false)`. */
-  auto?: boolean
+  auto?: boolean | undefined
   /** Mongoose's own option: applies a global plugin only to schemas with one of these `pluginTags`. */
-  tags?: string[]
+  tags?: string[] | undefined
   /** Mongoose's own option. */
-  deduplicate?: boolean
+  deduplicate?: boolean | undefined
 }
 
 const OWNER = 'The cache plugin'

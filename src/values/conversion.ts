@@ -3,7 +3,7 @@ import { unexpected } from '../core/input/checks'
 /** Converts between an entity and the plain data that is stored. Null and undefined are never converted. */
 export interface Conversion<T> {
   /** Turns a result into data that can be stored. */
-  serialize?(value: T): unknown
+  serialize?(value: NonNullable<T>): unknown
   /** Turns that data back into a result, on a miss as on a hit. */
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- lets `revive` name the stored type itself
   revive?(stored: any): T

@@ -12,15 +12,15 @@ import { ANY_AGE, planOfValue, ValueLookup, VALUES } from './value-lookup'
 export interface GetOrRefreshOptions<T> extends Conversion<T> {
   key: CacheKey
   /** Life of a value that the handler loads. Default: kept until evicted. */
-  expiry?: Duration
+  expiry?: Duration | undefined
   /** Loads the value on a miss. Its error reaches the caller, and its `undefined` is not stored. */
   cacheRefreshHandler?: () => T | PromiseLike<T>
   /** Calls the handler even if a value is cached. */
-  forceRefresh?: boolean
+  forceRefresh?: boolean | undefined
   /** Applies `JSON.parse` to a string, and leaves text that is not JSON as it is. */
-  parseResult?: boolean
+  parseResult?: boolean | undefined
   /** For this long after `expiry`, the old value is served while one refresh runs. */
-  staleTtl?: Duration
+  staleTtl?: Duration | undefined
 }
 
 /** With `parseResult`, the handler may give the value's JSON text. */
@@ -36,7 +36,7 @@ export interface SetOptions {
   key: CacheKey
   value: unknown
   /** Default: kept until evicted. */
-  expiry?: Duration
+  expiry?: Duration | undefined
 }
 
 export const GET_OR_REFRESH_OPTIONS = [
@@ -75,7 +75,12 @@ export function getOrRefreshValue<T>(engine: Engine, options: GetOrRefreshOption
     refresh: parseBoolean('forceRefresh', options.forceRefresh, false),
   }
   const load = handler && (async (): Promise<unknown> => converted(await handler(), serialize))
-  const result = engine.reader.read(new ValueLookup(engine, parseKey('key', options.key), policy, load))
+  const key = parseKey('key', options.key)
+  const cannotStore = engine.reader.unavailability !== undefined
+  let result = engine.reader.read(new ValueLookup(engine, key, policy, load))
+  // Other processes must not go on serving what this call was meant to replace.
+  if (policy.refresh && load && cannotStore)
+    result = Promise.resolve(result).then((value) => deleteValue(engine, key).then(() => value))
   if (!parseResult && !revive) return result
   return Promise.resolve(result).then((value) => converted(parseResult ? parsedIfJson(value) : value, revive))
 }

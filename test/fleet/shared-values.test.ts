@@ -128,6 +128,12 @@ describe('once forceRefresh resolves, no process is served the old value, althou
     expect(await second.cache.get(key)).toBeUndefined()
   })
 
+  test('it ran in a process that reads past the cache', async () => {
+    const { first, second } = await startWithOldValue({ enabled: false })
+    expect(await first.cache.getOrRefresh({ key, ...forced, cacheRefreshHandler: () => 'new' })).toBe('new')
+    expect(await second.cache.get(key)).toBeUndefined()
+  })
+
   test('Redis went away while it ran, and has come back', async () => {
     const proxy = await startProxy(redis)
     afterwards(() => proxy.stop())

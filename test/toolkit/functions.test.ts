@@ -48,7 +48,7 @@ describe('a schema', () => {
     const error: any = await cache
       .cached(returning({ cards: ['4242'] }), { prefix, schema })()
       .catch((thrown) => thrown)
-    expect(error).toMatchObject({ code: 'SCHEMA_MISMATCH', message: expect.stringContaining('at cards.0') })
+    expect(error).toMatchObject({ code: 'SCHEMA_MISMATCH', message: expect.not.stringContaining('cards') })
     expect(error.message.replace(prefix, '')).not.toContain('4242')
     expect(await cache.cached(returning('loaded'), { prefix })()).toBe('loaded')
   })

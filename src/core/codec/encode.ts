@@ -26,7 +26,10 @@ export function tooLarge(maxBytes: number): FreshgooseError {
   return new FreshgooseError('VALUE_TOO_LARGE', `The value takes more than maxEntryBytes (${maxBytes}) when stored.`)
 }
 
-function unsupported(what: string, fix = 'Store plain data, or pass serialize and revive.'): FreshgooseError {
+function unsupported(
+  what: string,
+  fix = 'Store plain data, or where the call takes them, pass serialize and revive.',
+): FreshgooseError {
   return new FreshgooseError(
     'UNSUPPORTED_VALUE',
     `The value holds ${what}, which would not come back as it went in. ${fix}`,
@@ -111,8 +114,7 @@ class Encoder {
       const text = Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64')
       return [className === 'Buffer' ? Kind.buffer : Kind.bytes, text]
     }
-    if ('$__' in value)
-      throw unsupported('a Mongoose document', 'Use .lean() or .toObject(), or pass serialize and revive.')
+    if ('$__' in value) throw unsupported('a Mongoose document', 'Use .lean() or .toObject().')
     throw unsupported(describe(value))
   }
 

@@ -77,7 +77,7 @@ export class Link {
     const wasUp = this.state === 'up'
     this.state = 'down'
     this.downSince = now()
-    this.failure = new FreshgooseError('REDIS_UNAVAILABLE', `Redis is unavailable: ${cause}.`)
+    this.failure = new FreshgooseError('REDIS_UNAVAILABLE', `Redis is unavailable: ${cause.replace(/\.$/, '')}.`)
     if (wasUp) this.telemetry.error(this.failure)
     this.onDown()
     return this.failure

@@ -1,0 +1,65 @@
+import { Cache } from 'freshgoose'
+
+let cache: Cache
+beforeEach(async () => void (cache = await Cache.create({ store: 'memory' })))
+afterEach(() => cache.close())
+
+const prefix = 'offer'
+
+describe('an identity that holds only undefined', () => {
+  const lean: any = { _id: 'alice' }
+  const byId = ({ id }: any) => ({ id })
+  const work = async (_user: unknown) => 'done'
+
+  test.each([
+    ['cached', () => cache.cached(work, { prefix, args: byId })],
+    ['invalidates', () => cache.invalidates(work, { invalidations: [{ prefix, args: byId }] })],
+    ['a repository', () => cache.cacheRepository({ work }, { prefix, reads: { work: byId } }).work],
+  ])('is refused by %s', async (_name, wrap) => {
+    await expect(wrap()(lean)).rejects.toMatchObject({
+      code: 'INVALID_KEY',
+      message: expect.stringContaining('only undefined'),
+    })
+  })
+
+  test("is accepted as the caller's own filter", async () => {
+    expect(await cache.cached(work, { prefix, args: (filter) => filter })({ category: undefined })).toBe('done')
+  })
+})
+
+test('an invalidation by id reaches a call made by map', async () => {
+  let price = 'old'
+  const find = cache.cached(async (_id: number) => price, { prefix })
+  const save = cache.invalidates(async (_id: number) => (price = 'new'), { invalidations: [{ prefix }] })
+  await Promise.all([1, 2].map(find))
+  await save(1)
+  expect(await Promise.all([1, 2].map(find))).toEqual(['new', 'old'])
+})
+
+test.each([[{ price: 1, name: -1 }], [{ price: 'ASC', name: 'desc' }], [{ score: { $meta: 'textScore' }, name: 1 }]])(
+  'the order of the sort %j tells calls apart',
+  async (sort) => {
+    const firstField = cache.cached(async ({ order }: { order: object }) => Object.keys(order)[0], { prefix })
+    await firstField({ order: sort })
+    expect(await firstField({ order: Object.fromEntries(Object.entries(sort).reverse()) })).toBe('name')
+  },
+)
+
+test('functions wrapped by two instances under one prefix do not answer for each other', async () => {
+  class Service {
+    find: () => Promise<string>
+    constructor(tenant: string) {
+      this.find = cache.cached(async () => tenant, { prefix })
+    }
+  }
+  expect(await new Service('acme').find()).toBe('acme')
+  await expect(new Service('globex').find()).rejects.toMatchObject({ code: 'AMBIGUOUS_INSTANCE' })
+})
+
+test.each([
+  ['new Cache()', () => new (Cache as any)({ store: 'memory' }), /Cache\.create/],
+  ['an expiry after the options of set', () => (cache as any).set({ key: 'a', value: 1 }, '5m'), /value, expiry \}/],
+  ['an async key function', () => cache.clearCacheAfter((async () => 'a') as any), /cannot be async/],
+])('%s gets an error that names the fix', async (_name, slip, message) => {
+  await expect((async () => slip())()).rejects.toThrow(message)
+})
