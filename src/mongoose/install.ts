@@ -1,3 +1,4 @@
+import { patchConnections } from './clients'
 import type { Base } from './internals'
 import { patchModels } from './models'
 import { patchPluginLists } from './plugin-lists'
@@ -19,6 +20,7 @@ export function install(base: Base): void {
     patchPluginLists(base)
     followPathEdits(base)
     patchModels(base)
+    patchConnections(base)
     patchQueries(base.Query.prototype)
     patchAggregates(base.Aggregate.prototype)
   }

@@ -47,6 +47,7 @@ export interface QueryInternals {
   _mongooseOptions: Fields & { cache?: CacheChoice; populate?: Record<string, PopulateEntry> }
   _conditions?: Fields | null
   _fields?: Fields | null
+  _userProvidedFields?: Fields
   _distinct?: string
   _error?: unknown
   _castConditions?: () => void

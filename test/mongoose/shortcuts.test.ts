@@ -103,6 +103,119 @@ test('a filter added by a pre hook picks the answer, and a post hook sees it cas
   expect(seen).toEqual([2, 2, 2])
 })
 
+describe('code that scopes a read to a tenant runs every time, in', () => {
+  let tenant: { name: string; id: unknown; key: string }
+  const authorOf = (ref: string, more = {}) => {
+    const Scoped = postModel({ author: { type: ObjectId, ref, ...more } })
+    return (options = {}) => Scoped.find({}, 'author').sort('_id').populate({ path: 'author', options }).lean()
+  }
+  const withTenant = (original: (...args: unknown[]) => any) =>
+    function (this: unknown, ...args: unknown[]) {
+      return original.apply(this, args).where({ name: tenant.name })
+    }
+
+  test.each<[string, () => () => any]>([
+    [
+      "a populated model's own find",
+      () => {
+        const schema = new Schema({ name: String }).static('find', withTenant(app.mongoose.Model.find))
+        return authorOf(app.model(schema, { collection: 'users' }).modelName)
+      },
+    ],
+    [
+      'an exec that was wrapped later',
+      () => {
+        const { Query, modelName }: any = app.model({ name: String }, { collection: 'users' })
+        const { exec } = Query.prototype
+        Query.prototype.exec = function () {
+          return exec.call(this.where({ name: tenant.name }))
+        }
+        return authorOf(modelName)
+      },
+    ],
+    [
+      'a getter that populate is told to use',
+      () => {
+        const read = authorOf('User', { get: () => tenant.id })
+        return () => read({ getters: true })
+      },
+    ],
+    [
+      'a hook that picks the collection',
+      () => {
+        const schema = new Schema({}).pre('find', function (this: any) {
+          this.mongooseCollection = app.connection.collection(tenant.name === 'a' ? 'users' : 'teams')
+        })
+        const Routed = app.model(schema)
+        return () => Routed.find().sort('_id').lean()
+      },
+    ],
+    [
+      "a path's cast function",
+      () => {
+        const Scoped = postModel({ tenant: String })
+        ;(Scoped.schema.path('tenant') as any).castFunction(() => tenant.key)
+        return () => Scoped.find({ tenant: 'mine' }).lean()
+      },
+    ],
+    [
+      "a type's cast function",
+      () => {
+        jest.spyOn(Schema.Types.String as any, '_cast').mockImplementation(() => tenant.key)
+        const Scoped = postModel({ tenant: String })
+        return () => Scoped.find({ tenant: 'mine' }).lean()
+      },
+    ],
+  ])('%s', async (_where, setUp) => {
+    tenant = { name: 'a', id: ADA, key: 'one' }
+    const read = setUp()
+    try {
+      const first = await expectAsUncached(read)
+      tenant = { name: 'b', id: BOB, key: 'two' }
+      const second = await read().cache(false)
+      expect(second).not.toEqual(first)
+      expect(await read().cache()).toEqual(second)
+    } finally {
+      jest.restoreAllMocks()
+    }
+  })
+})
+
+test("a populate moves to a useDb connection's own model once that exists", async () => {
+  const related = app.connection.useDb(app.connection.name)
+  const Related = related.model('Related', new Schema({ author: { type: ObjectId, ref: 'User' } }), 'posts')
+  const read = () => Related.findOne({ author: ADA }).populate('author').lean()
+  expect(await thrice(read)).toMatchObject({ author: { name: 'a' } })
+  related.model('User', new Schema({}), 'teams')
+  expect(await read().cache()).toMatchObject({ author: null })
+})
+
+test('a path that is added later is no longer stripped from the filter', async () => {
+  const Late = postModel({ tenant: String }, { strictQuery: true })
+  const read = () => Late.countDocuments({ rank: 1 })
+  expect(await thrice(read)).toBe(2)
+  Late.schema.add({ rank: Number })
+  expect(await read().cache()).toBe(1)
+})
+
+test('a query can be cloned or edited just after exec, as without the cache', async () => {
+  const Prefixed = postModel({ tenant: { type: String, set: (text: string) => `o${text}` } })
+  const query = Prefixed.find({ tenant: 'ne' }).lean().cache()
+  expect(await Promise.all([query.exec(), query.clone().countDocuments()])).toMatchObject([[{ rank: 1 }], 1])
+
+  await thrice(() => Post.find().lean())
+  const all = Post.find().lean().cache()
+  const started = all.exec()
+  all.limit(1)
+  expect(await started).toHaveLength(1)
+})
+
+test("a query does not take its clone's shortcut where their answers differ", async () => {
+  const read = () => Post.find().sort('rank').select({ author: 0 }).populate('author').lean()
+  await thrice(() => read().clone())
+  expect(await read().cache()).toEqual(await read())
+})
+
 test('a ref function runs for every read', async () => {
   let ref = 'User'
   const Dynamic = postModel({ rank: Number, author: { type: ObjectId, ref: () => ref } })

@@ -65,7 +65,7 @@ export class Batch {
 
   doChores(): void {
     try {
-      for (const chore of this.chores) chore()
+      for (const chore of this.chores.splice(0)) chore()
     } catch {
       // Its owner does it again, and gets the error.
     }

@@ -83,7 +83,7 @@ export class Writer {
   }
 
   async drain(): Promise<void> {
-    await Promise.allSettled(this.unfinished)
+    while (this.unfinished.size > 0) await Promise.allSettled(this.unfinished)
   }
 
   stop(): void {

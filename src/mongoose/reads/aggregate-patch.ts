@@ -22,38 +22,34 @@ const CHOICE = Symbol('freshgoose.choice')
 type Aggregate = AggregateInternals & { [CHOICE]?: CacheChoice }
 type AggregateMethod = (this: Aggregate, ...args: unknown[]) => unknown
 
-const disguises = new WeakMap<AnyModel, AnyModel>()
-let takeStandIn: () => CollectionStandIn
+type Aggregator = Pick<CollectionStandIn, 'aggregate'>
 
-/** The model, but for its `collection`, which `exec` reads once and before any hook. */
-function disguiseOf(model: AnyModel): AnyModel {
-  let disguise = disguises.get(model)
-  if (!disguise)
-    disguises.set(model, (disguise = Object.create(model, { collection: { get: () => takeStandIn() } }) as AnyModel))
-  return disguise
-}
+const wrapperOf = (model: AnyModel): Wrapper => model.collection as unknown as Wrapper
+const hooksOf = (model: AnyModel): Hooks => (model as unknown as { hooks: Hooks }).hooks
 
-function runOn(standIn: CollectionStandIn, aggregate: Aggregate, exec: AggregateMethod, args: unknown[]): unknown {
+/**
+ * `exec` takes its collection from the model, and then the hooks. Until then it is shown a model that differs only in
+ * its collection's `aggregate`, so a library that has wrapped `exec` finds all that it looks for.
+ */
+function runOn(standIn: Aggregator, aggregate: Aggregate, exec: AggregateMethod, args: unknown[]): unknown {
   const model = aggregate._model!
-  aggregate._model = disguiseOf(model)
-  takeStandIn = () => {
-    // The first pre hook runs before `exec` returns, and has to see the real model.
-    aggregate._model = model
-    return standIn
+  const collection: unknown = Object.create(wrapperOf(model), { aggregate: { value: standIn.aggregate.bind(standIn) } })
+  const reveal = (): unknown => {
+    if (aggregate._model === disguise) aggregate._model = model
+    return hooksOf(model)
   }
+  const disguise = Object.create(model, { collection: { value: collection }, hooks: { get: reveal } }) as AnyModel
+  aggregate._model = disguise
   try {
     return exec.apply(aggregate, args)
   } finally {
-    aggregate._model = model
+    reveal()
   }
 }
 
-const wrapperOf = (model: AnyModel): Wrapper => model.collection as unknown as Wrapper
-
 /** An aggregate that `exec` would pass to its collection unchanged, with no hook before or after. */
 function isHookless(model: AnyModel): boolean {
-  const { hooks, baseModelName } = model as unknown as { hooks: Hooks; baseModelName?: string }
-  return !hasHooks(hooks, 'aggregate') && baseModelName === undefined && !isTraced('aggregate')
+  return !hasHooks(hooksOf(model), 'aggregate') && model.baseModelName === undefined && !isTraced('aggregate')
 }
 
 function patchExec(exec: AggregateMethod): AggregateMethod {
@@ -67,12 +63,22 @@ function patchExec(exec: AggregateMethod): AggregateMethod {
       return exec.apply(this, args)
     }
     const run = (recording?: Recording): Promise<unknown> => {
-      const standIn = new CachedCollection(recording ? request.observedBy(recording) : request, model, wrapperOf(model))
-      return runOn(standIn, this, exec, args) as Promise<unknown>
+      const aggregate = (pipeline: Fields[], options: Fields): unknown => {
+        // Read again, because a pre hook may have chosen otherwise.
+        const choice = this[CHOICE] ?? request
+        const wrapper = wrapperOf(model)
+        if (!choice) return wrapper.aggregate(pipeline, options)
+        return new CachedCollection(recording ? choice.observedBy(recording) : choice, model, wrapper).aggregate(
+          pipeline,
+          options,
+        )
+      }
+      return runOn({ aggregate }, this, exec, args) as Promise<unknown>
     }
     if (!maySkip || args.length > 0 || !isHookless(model)) return run()
     return Shortcuts.answer({
       request,
+      model,
       isPopulated: false,
       signature: () => signatureOfAggregate(this, request),
       lateSignature: () => signatureOfPipeline(this),

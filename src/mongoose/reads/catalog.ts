@@ -80,6 +80,7 @@ export class Catalog {
     clock.sync(batch)
     await batch.done
     if (batch.failure) return 'redis-down'
+    const { sentAt } = batch
     const whilePresent = Dependency.since(clock, [])
     const whileAbsent = Dependency.since(clock, [CREATION, ANY_WRITE])
 
@@ -100,7 +101,7 @@ export class Catalog {
       collated: ((options.collation as Fields | undefined)?.locale ?? 'simple') !== 'simple',
       indexes: indexes.map((index: { key: Fields }) => Object.keys(index.key)),
       isCurrent: () =>
-        dependency.validity !== 'written' && batch.sentAt > link.trustedSince && now() - batch.sentAt < REREAD_AFTER_MS,
+        dependency.validity !== 'written' && sentAt > link.trustedSince && now() - sentAt < REREAD_AFTER_MS,
     }
   }
 }

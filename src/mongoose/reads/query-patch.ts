@@ -1,14 +1,16 @@
 import { FreshgooseError } from '../../core/errors'
 import { type CacheChoice, type QueryInternals, wrapMethod } from '../internals'
-import { claimExecution, isMongoosesOwn } from '../shortcuts/hookless'
+import { asOurs, claimExecution, isMongoosesOwn } from '../shortcuts/hookless'
 import { QueryCall } from '../shortcuts/query-call'
 import { Shortcuts } from '../shortcuts/shortcuts'
 import type { CacheExplanation } from '../typings'
 import { countCursor } from './bypass'
 import { automaticRequest, parseCacheChoice } from './cache-request'
 import { ExplainingCollection } from './explain'
-import { INHERITED_CHOICE } from './populate'
+import { inheritChoice } from './populate'
 import { type QueryMethod, QuerySteps, STEP_NAMES } from './query-steps'
+
+const RESOLVED = Promise.resolve()
 
 function notARead(operation: string): FreshgooseError {
   return new FreshgooseError(
@@ -29,11 +31,7 @@ function answer(query: QueryInternals, choice: CacheChoice, steps: QuerySteps): 
 function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
   const maySkip = isMongoosesOwn(exec)
   return function (...args) {
-    const inherited = this.options[INHERITED_CHOICE] as CacheChoice | undefined
-    if (inherited !== undefined) {
-      delete this.options[INHERITED_CHOICE]
-      this._mongooseOptions.cache = inherited
-    }
+    inheritChoice(this)
     const request = choiceOf(this)
     const operation = typeof args[0] === 'string' ? args[0] : this.op
     if (!request || operation === undefined) return exec.apply(this, args)
@@ -42,7 +40,9 @@ function patchExec(exec: QueryMethod, steps: QuerySteps): QueryMethod {
 
     const isHookless = maySkip && args.length === 0 && claimExecution(this, operation)
     request.observer?.onQuery(this, isHookless)
-    return isHookless ? answer(this, request, steps) : exec.apply(this, args)
+    if (!isHookless) return exec.apply(this, args)
+    // Mongoose too leaves the query untouched until its caller has had its turn, in which it may be cloned or edited.
+    return RESOLVED.then(() => answer(this, choiceOf(this) ?? request, steps))
   }
 }
 
@@ -80,7 +80,7 @@ export function patchQueries(prototype: object): void {
     return explain(this.clone(), steps)
   }
   Object.assign(prototype, { cache, explainCache })
-  wrapMethod<QueryMethod>(prototype, 'exec', (exec) => patchExec(exec, steps))
+  wrapMethod<QueryMethod>(prototype, 'exec', (exec) => asOurs(patchExec(exec, steps)))
   wrapMethod(prototype, 'cursor', patchCursor)
   // The choice is read again here, because a pre hook may have made it.
   for (const name of Object.values(STEP_NAMES)) {

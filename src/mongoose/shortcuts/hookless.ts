@@ -16,9 +16,21 @@ export function hasHooks(hooks: Hooks | undefined, name: string): boolean {
   )
 }
 
-/** False where another library has wrapped `exec` first, and so has to see every query. */
-export function isMongoosesOwn(exec: (...args: never[]) => unknown): boolean {
-  return exec.toString().includes('.prototype.exec() no longer accepts a callback')
+/** False where another library has wrapped the method, and so has to see every call. */
+export function isMongoosesOwn(method: unknown): boolean {
+  return String(method).includes('() no longer accepts a callback')
+}
+
+const ours = new WeakSet<object>()
+
+export function asOurs<Exec extends object>(exec: Exec): Exec {
+  ours.add(exec)
+  return exec
+}
+
+/** False where another library has wrapped `exec` after we did. */
+export function isOurs(exec: unknown): boolean {
+  return ours.has(exec as object)
 }
 
 export function isTraced(kind: keyof typeof TRACING): boolean {

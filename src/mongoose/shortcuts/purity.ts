@@ -4,22 +4,39 @@ import type { AnyModel } from '../internals'
 
 // A shortcut skips casting and populating, which is only the same where neither calls the application's code.
 
-type Path = SchemaType & { setters: { name: string }[]; caster?: Path; embeddedSchemaType?: Path; schema?: Schema }
+type Caster = { name: string }
+type Path = SchemaType & {
+  setters: unknown[]
+  getters: unknown[]
+  _castFunction?: Caster
+  caster?: Path
+  embeddedSchemaType?: Path
+  schema?: Schema
+}
 
 const PLAIN_TYPES = new Set(
   'String Number Boolean Date ObjectId Decimal128 BigInt UUID Int32 Double Mixed Array'.split(' '),
 )
-const OPTIONS_WITH_A_SETTER = ['lowercase', 'uppercase', 'trim']
+const OPTIONS_WITH_A_SETTER: Record<string, string[] | undefined> = {
+  String: ['lowercase', 'uppercase', 'trim'],
+  ObjectId: ['auto'],
+}
 const LOGICAL_OPERATORS = new Set(['$and', '$or', '$nor'])
 
 const itemsOf = (path: Path): Path | undefined => path.embeddedSchemaType ?? path.caster
 const isOwnFunction = (value: unknown): boolean => typeof value === 'function' && !('modelName' in value)
 
+export const casterOf = (path: Path): Caster | undefined =>
+  path._castFunction ?? (path.constructor as { _cast?: Caster })._cast
+
 function castsPlainly(path: Path | undefined, types: Fields): boolean {
   if (!path || path.schema || !PLAIN_TYPES.has(path.instance) || path.constructor !== types[path.instance]) return false
   const options: Fields = path.options
-  const builtInSetters = OPTIONS_WITH_A_SETTER.filter((name) => options[name]).length + (options.auto ? 1 : 0)
-  if (path.setters.length !== builtInSetters || options.cast !== undefined) return false
+  const builtInSetters = OPTIONS_WITH_A_SETTER[path.instance]?.filter((name) => options[name]).length ?? 0
+  const caster = casterOf(path)
+  const isBuiltInCaster =
+    !caster || (!path._castFunction && caster.name.toLowerCase() === `cast${path.instance.toLowerCase()}`)
+  if (path.setters.length !== builtInSetters || !isBuiltInCaster) return false
   return path.instance !== 'Array' || castsPlainly(itemsOf(path), types)
 }
 
@@ -65,7 +82,8 @@ export function populatesPurely(schema: Schema): boolean {
   const { schemas, paths } = partsOf(schema)
   const virtuals = [...schemas].flatMap((each) => Object.values(each.virtuals as Record<string, { options?: Fields }>))
   return (
-    !paths.some(({ options }) => holdsFunction([options.ref, options.refPath, options.populate])) &&
-    !virtuals.some(({ options }) => (options?.ref || options?.refPath) && holdsFunction({ ...options }))
+    !paths.some(
+      ({ options, getters }) => getters.length > 0 || holdsFunction([options.ref, options.refPath, options.populate]),
+    ) && !virtuals.some(({ options }) => (options?.ref || options?.refPath) && holdsFunction({ ...options }))
   )
 }

@@ -1,4 +1,4 @@
-import type { QueryInternals } from '../internals'
+import type { AnyModel, QueryInternals } from '../internals'
 import type { CacheRequest } from '../reads/cache-request'
 import type { QuerySteps } from '../reads/query-steps'
 import { hasPostHooks } from './hookless'
@@ -14,6 +14,7 @@ function returnsRawResult({ op, _mongooseOptions: { lean } }: QueryInternals): b
 
 /** A query whose pre hooks, if any, have run. */
 export class QueryCall implements Call {
+  readonly model: AnyModel
   readonly isPopulated: boolean
   readonly complete: Call['complete']
 
@@ -22,6 +23,7 @@ export class QueryCall implements Call {
     readonly request: CacheRequest,
     private readonly steps: QuerySteps,
   ) {
+    this.model = query.model
     this.isPopulated = query._mongooseOptions.populate !== undefined
     this.complete = returnsRawResult(query) ? undefined : this.hydrate
   }
@@ -33,7 +35,8 @@ export class QueryCall implements Call {
       query._transforms.length > 0 ||
       hasPostHooks(query._queryMiddleware, query.op!) ||
       hasPostHooks(query._hooks, 'exec')
-    return !isSeenAfterwards && query._error == null && (populate === undefined || lean === true)
+    const isOwnCollection = query.mongooseCollection === (query.model.collection as unknown)
+    return !isSeenAfterwards && isOwnCollection && query._error == null && (populate === undefined || lean === true)
   }
 
   signature(): Signature {

@@ -5,11 +5,16 @@ import { Signature } from './signature'
 const modelNumbers = new WeakMap<object, number>()
 let models = 0
 
-function start(model: QueryInternals['model'], operation: string, { group }: CacheRequest): Signature {
-  const signature = new Signature()
+/** A number, so that a signature does not keep a discarded model alive. */
+function numberOf(model: object): number {
   let number = modelNumbers.get(model)
   if (number === undefined) modelNumbers.set(model, (number = models++))
-  signature.add(number)
+  return number
+}
+
+function start(model: QueryInternals['model'], operation: string, { group }: CacheRequest): Signature {
+  const signature = new Signature()
+  signature.add(numberOf(model))
   signature.addName(operation)
   signature.add(group)
   return signature
@@ -22,7 +27,7 @@ function addPopulateEntry(signature: Signature, entry: PopulateEntry): void {
     // Underscores mark Mongoose's working state.
     if (value === undefined || name.startsWith('_')) continue
     signature.addName(name)
-    if (name === 'model' && typeof value === 'function' && 'modelName' in value) signature.addIdentity(value)
+    if (name === 'model' && typeof value === 'function' && 'modelName' in value) signature.add(numberOf(value))
     else if (name === 'populate' && Array.isArray(value)) addPopulateEntries(signature, value)
     else signature.add(value)
   }
@@ -45,6 +50,7 @@ export function signatureOfQuery(query: QueryInternals, request: CacheRequest): 
   signature.add(query._distinct)
   signature.addFields(query.options)
   const { _mongooseOptions: options } = query
+  if (options.populate) signature.add(query._userProvidedFields)
   for (const name in options) {
     if (name === 'cache') continue
     signature.addName(name)

@@ -45,7 +45,7 @@ export class Recording implements ReadObserver {
   }
 
   /** Undefined if anything on the way may have run the application's code. */
-  finish(tokens: unknown[], result: unknown, isPopulated: boolean): Shortcut | undefined {
+  finish(tokens: unknown[], result: unknown, isPopulated: boolean): { shortcut: Shortcut; parts: Part[] } | undefined {
     const { hits, queries } = this
     const { engine, model, key, read } = hits[0]!.lookup
     const parts = hits.map(({ lookup }): Part => ({
@@ -54,8 +54,11 @@ export class Recording implements ReadObserver {
       target: lookup.target,
     }))
     if (!queries.every((query, at) => isRepeatable(query, at > 0))) return undefined
-    if (!parts.every(({ state }) => state.isPlainNow && (!isPopulated || state.populatesPurely))) return undefined
-    if (!isPopulated) return { tokens, parts, key, projection: { ...(read.options.projection as Fields | undefined) } }
+    // A model found on another connection, as through `useDb`, gives way to a namesake registered later.
+    const isAssembledPlainly = (state: ModelState): boolean => state.populatesPurely && state.model.db === model.db
+    if (!parts.every(({ state }) => state.isPlainNow && (!isPopulated || isAssembledPlainly(state)))) return undefined
+    if (!isPopulated)
+      return { parts, shortcut: { tokens, key, projection: { ...(read.options.projection as Fields | undefined) } } }
 
     const shared = sharedObjectsIn(result, model.base)
     const copy =
@@ -69,6 +72,6 @@ export class Recording implements ReadObserver {
     if (!copy) return undefined
     const assembledKey = `populated ${uniqueId()}`
     engine.reader.copies.set(assembledKey, copy)
-    return { tokens, parts, key: assembledKey }
+    return { parts, shortcut: { tokens, key: assembledKey, ownsCopy: true } }
   }
 }

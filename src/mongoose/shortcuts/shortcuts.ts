@@ -5,7 +5,7 @@ import type { Fields } from '../../core/objects'
 import type { Lookup, Policy } from '../../core/read/lookup'
 import type { HitTier, Source } from '../../core/telemetry'
 import { now } from '../../core/time'
-import type { Wrapper } from '../internals'
+import type { AnyModel, Wrapper } from '../internals'
 import type { CacheRequest } from '../reads/cache-request'
 import { isReadable } from '../reads/query-lookup'
 import type { Target } from '../reads/target'
@@ -23,16 +23,18 @@ export interface Part {
 /** Leads from a query as it was written straight to its copy, past casting, the key and populate. */
 export interface Shortcut {
   tokens: unknown[]
-  parts: Part[]
   /** The copy's key. */
   key: string
-  /** What hydration needs, unless the copy is an assembled populate. */
+  /** Whether that copy is an assembled populate, to which nothing else leads. */
+  ownsCopy?: true
+  /** What hydration needs. */
   projection?: Fields
 }
 
 /** One call that may take a shortcut. */
 export interface Call {
   readonly request: CacheRequest
+  readonly model: AnyModel
   readonly isPopulated: boolean
   signature(): Signature
   /** Of the parts that Mongoose reads late, by when the caller may have edited them. */
@@ -50,19 +52,18 @@ const takeLongWay = (): symbol => LONG_WAY
 
 /** A read of a copy that is never loaded: whatever goes wrong, the query runs the long way. */
 class ShortcutLookup implements Lookup {
-  readonly key: string
   readonly source: Source
   readonly bson: () => BsonLibrary
   readonly isValue = false
   readonly load = takeLongWay
 
   constructor(
-    { key, parts }: Shortcut,
+    readonly key: string,
+    { source, bson }: Target,
     readonly policy: Policy,
   ) {
-    this.key = key
-    this.source = parts[0]!.target.source
-    this.bson = parts[0]!.target.bson
+    this.source = source
+    this.bson = bson
   }
 
   plan(): never {
@@ -79,12 +80,14 @@ function bytesOf({ tokens, key }: Shortcut): number {
 
 export class Shortcuts {
   private readonly byHash: LRUCache<number, Shortcut>
+  /** Apart from the shortcuts, so that those of a discarded model do not keep it alive. */
+  private readonly parts = new WeakMap<AnyModel, WeakMap<Shortcut, Part[]>>()
 
   constructor(private readonly engine: Engine) {
     this.byHash = new LRUCache({
       maxSize: Math.ceil(engine.settings.maxMemoryBytes * SHARE_OF_MEMORY),
       sizeCalculation: bytesOf,
-      dispose: ({ key, projection }) => void (projection || engine.reader.copies.delete(key)),
+      dispose: ({ key, ownsCopy }) => void (ownsCopy && engine.reader.copies.delete(key)),
     })
   }
 
@@ -101,33 +104,46 @@ export class Shortcuts {
     if (!signature.isComplete || this.engine.reader.unavailability) return call.run()
     const shortcut = this.byHash.get(signature.hash)
     const beganAt = now()
-    const value =
-      shortcut && signature.equals(shortcut.tokens) ? this.follow(shortcut, call.request, beganAt) : LONG_WAY
+    const parts = shortcut && signature.equals(shortcut.tokens) ? this.parts.get(call.model)?.get(shortcut) : undefined
+    const value = parts ? this.follow(shortcut!, parts, call, beganAt) : LONG_WAY
     if (value === LONG_WAY) return this.record(call, signature)
-    if (!(value instanceof Promise)) return Promise.resolve(this.finish(value, call, shortcut!, beganAt, 'local'))
+    if (!(value instanceof Promise))
+      return Promise.resolve(this.finish(value, call, shortcut!, parts!, beganAt, 'local'))
     // The caller has had its turn meanwhile, and may have edited the query.
     return value.then((checked) =>
       checked === LONG_WAY
         ? this.record(call, call.signature())
-        : this.finish(checked, call, shortcut!, beganAt, 'checked'),
+        : this.finish(checked, call, shortcut!, parts!, beganAt, 'checked'),
     )
   }
 
-  private follow(shortcut: Shortcut, request: CacheRequest, beganAt: number): unknown {
+  private follow(shortcut: Shortcut, parts: Part[], { request, isPopulated }: Call, beganAt: number): unknown {
     const { engine } = this
     const policy = request.policy(engine.settings.ttlMs)
     const copy = engine.reader.copies.get(shortcut.key)
     if (!copy || policy.refresh) return LONG_WAY
-    for (const { state, wrapper, target } of shortcut.parts) {
-      if (!state.isCurrent || !state.isPlainNow || !isReadable(engine, wrapper, target)) return LONG_WAY
+    for (const { state, wrapper, target } of parts) {
+      if (!state.isCurrentFor(isPopulated) || !state.isPlainNow || !isReadable(engine, wrapper, target)) return LONG_WAY
     }
     // Serving stale starts a refresh, which takes the long way.
     policy.staleMs = 0
-    return engine.reader.confirm(copy, new ShortcutLookup(shortcut, policy), beganAt, beganAt, takeLongWay)
+    return engine.reader.confirm(
+      copy,
+      new ShortcutLookup(shortcut.key, parts[0]!.target, policy),
+      beganAt,
+      beganAt,
+      takeLongWay,
+    )
   }
 
-  private finish(value: unknown, call: Call, shortcut: Shortcut, beganAt: number, tier: HitTier): unknown {
-    const { parts } = shortcut
+  private finish(
+    value: unknown,
+    call: Call,
+    shortcut: Shortcut,
+    parts: Part[],
+    beganAt: number,
+    tier: HitTier,
+  ): unknown {
     for (let at = 1; at < parts.length; at++) this.engine.telemetry.hit(parts[at]!.target.source, beganAt, tier, false)
     return call.complete ? call.complete(value, shortcut) : value
   }
@@ -137,8 +153,10 @@ export class Shortcuts {
     const { tokens: lateTokens } = call.lateSignature()
     const result = await call.run(recording)
     if (!recording.isComplete || !signature.isComplete || !call.lateSignature().equals(lateTokens)) return result
-    const shortcut = recording.finish(signature.tokens.slice(), result, call.isPopulated)
-    if (shortcut) this.byHash.set(signature.hash, shortcut)
+    const made = recording.finish(signature.tokens.slice(), result, call.isPopulated)
+    if (!made) return result
+    this.parts.set(call.model, (this.parts.get(call.model) ?? new WeakMap()).set(made.shortcut, made.parts))
+    this.byHash.set(signature.hash, made.shortcut)
     return result
   }
 }

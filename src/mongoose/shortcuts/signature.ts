@@ -27,22 +27,16 @@ export class Signature {
     return this.state & 0x3fffffff
   }
 
-  /** Something that is equal only to itself, such as a model. */
-  addIdentity(value: unknown, hash = 0): void {
-    this.tokens.push(value)
-    this.state = mix(this.state, hash)
-  }
-
   add(value: unknown): void {
     if (typeof value === 'string') this.addString(value)
-    else if (typeof value === 'number') this.addIdentity(value, (value | 0) ^ (value / 4096))
-    else if (value === undefined || value === null || typeof value === 'boolean') this.addIdentity(value, value ? 2 : 1)
+    else if (typeof value === 'number') this.addToken(value, (value | 0) ^ (value / 4096))
+    else if (value === undefined || value === null || typeof value === 'boolean') this.addToken(value, value ? 2 : 1)
     else if (typeof value === 'object' && this.isComplete && this.tokens.length < MOST_TOKENS) this.addObject(value)
     else this.isComplete = false
   }
 
   addName(name: string): void {
-    this.addIdentity(name, name.length + (name.charCodeAt(0) << 8) + (name.charCodeAt(name.length - 1) << 16))
+    this.addToken(name, name.length + (name.charCodeAt(0) << 8) + (name.charCodeAt(name.length - 1) << 16))
   }
 
   end(): void {
@@ -63,6 +57,11 @@ export class Signature {
     if (tokens.length !== this.tokens.length) return false
     for (let at = 0; at < tokens.length; at++) if (!Object.is(tokens[at], this.tokens[at])) return false
     return true
+  }
+
+  private addToken(value: unknown, hash: number): void {
+    this.tokens.push(value)
+    this.state = mix(this.state, hash)
   }
 
   private addString(text: string): void {

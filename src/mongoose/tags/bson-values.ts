@@ -1,7 +1,5 @@
 import { types } from 'node:util'
 
-export type Fields = Record<string, unknown>
-
 /** The members of BSON's wrapper classes that are read here. Each exists only on some of them. */
 interface BsonWrapper {
   _bsontype?: string

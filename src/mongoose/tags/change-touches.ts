@@ -1,4 +1,4 @@
-import type { Fields } from './bson-values'
+import type { Fields } from '../../core/objects'
 import { ANY_WRITE, WHOLE_COLLECTION } from './vocabulary'
 import { touchesOf, type Write } from './write-touches'
 

@@ -1,4 +1,5 @@
-import { entriesOf, type Fields } from './bson-values'
+import type { Fields } from '../../core/objects'
+import { entriesOf } from './bson-values'
 import { topLevelField } from './vocabulary'
 
 /** Whether the operation asks for a collation under which different strings can be equal. */

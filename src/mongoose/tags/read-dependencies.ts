@@ -1,4 +1,5 @@
-import { entriesOf, keysOfAll, type Fields } from './bson-values'
+import type { Fields } from '../../core/objects'
+import { entriesOf, keysOfAll } from './bson-values'
 import { factsOf, pinnedIds, type FilterFacts } from './filter-facts'
 import { insertDependencies } from './insert-dependencies'
 import { hasCollation, mayBeCutShort, returnsStoredId, selectsByIndex, sortedPaths } from './query-options'

@@ -1,4 +1,5 @@
-import { entriesOf, keyOf, type Fields } from './bson-values'
+import type { Fields } from '../../core/objects'
+import { entriesOf, keyOf } from './bson-values'
 import { factsOf, pinnedIds } from './filter-facts'
 import { hasCollation, returnsStoredId } from './query-options'
 import { assignment, changesOf, type Change } from './update-changes'

@@ -1,6 +1,7 @@
 import type { mongo } from 'mongoose'
 import type { Tags } from '../../core/clock'
 import { type Fields, isPlainObject } from '../../core/objects'
+import type { DriverCollection } from '../internals'
 import { combineTouches, type Outcome, touchesOf, type Write } from '../tags/write-touches'
 import { type DriverWrite, type Touch, touchOfNamespace } from './driver-write'
 
@@ -16,6 +17,14 @@ export interface Described {
  */
 function matchedNothing(filter: unknown): Outcome {
   return { unchanged: isPlainObject(filter) && !('_id' in filter), upserted: false }
+}
+
+/** The driver gives a document its id before `insertOne` returns, which callers rely on and waiting would put off. */
+export function assignId(collection: DriverCollection, document: unknown, options: Fields | undefined): void {
+  const { db, s } = collection as unknown as { db?: mongo.Db; s: { db?: mongo.Db; pkFactory: mongo.PkFactory } }
+  const isLeftToServer = options?.forceServerObjectId ?? (db ?? s.db)?.options?.forceServerObjectId
+  if (!isLeftToServer && isPlainObject(document) && Object.isExtensible(document))
+    document._id ??= s.pkFactory.createPk()
 }
 
 function insertOne(document: unknown, options: Fields = {}): Described {

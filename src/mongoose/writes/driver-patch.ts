@@ -6,7 +6,9 @@ import { hostsOf } from '../clients'
 import { type DriverCollection, wrapMethod } from '../internals'
 import { CREATION } from '../reads/catalog'
 import { DEFINITION, describeCommand, touchesOfPipeline } from './commands'
+import { afterItsWrites, dispatchWrite, wideningIfEdited } from './dispatch'
 import {
+  assignId,
   type BulkBuilder,
   describeBulk,
   describeClientBulk,
@@ -14,8 +16,7 @@ import {
   DOCUMENT_WRITES,
 } from './document-writes'
 import type { DriverWrite, Touch } from './driver-write'
-import { guardWrite } from './guard'
-import { collectWrite, describeCommit, type Session } from './transactions'
+import { describeCommit, type Session } from './transactions'
 
 type Db = mongo.Db & { client: mongo.MongoClient }
 type Cursor = mongo.AggregationCursor & { client: mongo.MongoClient; aggregateOptions?: Fields }
@@ -40,15 +41,17 @@ function intercept<Owner>(
   for (const [name, describe] of Object.entries(methods)) {
     wrapMethod<Original>(prototype, name, (original) => {
       return function (this: Owner, ...args: unknown[]): unknown {
-        const hosts = hostsOf(clientOf(this))
-        const write = hosts && safely(() => describe(this, ...(args as never[])))
-        if (!hosts || !write || (write.touches.length === 0 && !write.wholeDatabase)) return original.apply(this, args)
+        const client = clientOf(this)
+        const hosts = hostsOf(client)
+        if (!hosts) return original.apply(this, args)
+        const describeCall = (): DriverWrite => safely(() => describe(this, ...(args as never[])))
+        const write = describeCall()
+        if (write.touches.length === 0 && !write.wholeDatabase) return original.apply(this, args)
 
         // Cursors of the earliest drivers of Mongoose 8 start through a callback.
         const callback = name === '_initialize' && typeof args[1] === 'function' ? (args.pop() as Original) : undefined
         const run = (): unknown => (callback ? promisify(original) : original).apply(this, args as [])
-        const session = write.options?.session as Session | undefined
-        const result = session?.inTransaction() ? collectWrite(session, write, run) : guardWrite(hosts, write, run)
+        const result = dispatchWrite({ hosts, client, write: wideningIfEdited(write, describeCall), run })
         return callback ? void result.then((value) => callback(undefined, value), callback) : result
       }
     })
@@ -64,6 +67,7 @@ const redefine = (database: string, ...collections: string[]): DriverWrite => ({
 function patchIndexCreation(
   prototype: object,
   name: string,
+  optionsAt: number,
   collectionOf: (owner: never, first: never) => DriverCollection,
 ): void {
   wrapMethod<Original>(prototype, name, (original) => {
@@ -71,23 +75,23 @@ function patchIndexCreation(
       const collection = collectionOf(this, args[0] as never)
       const hosts = hostsOf(collection.client)
       if (!hosts) return original.apply(this, args)
-      const options = args.findLast((argument) => (argument as Fields | undefined)?.session) as Fields | undefined
+      const options = args[optionsAt] as Fields | null | undefined
       let existing: unknown[] = []
       const write: DriverWrite = {
         touches: [touch(collection.dbName, collection.collectionName, [CREATION])],
+        options: { session: options?.session },
         isSetUp: true,
         narrow: (created) => [[created].flat().every((index) => existing.includes(index)) ? [CREATION] : DEFINITION],
       }
-      const session = options?.session as Session | undefined
-      if (session?.inTransaction()) return collectWrite(session, write, () => original.apply(this, args))
-      return guardWrite(hosts, write, async () => {
+      const run = async (): Promise<unknown> => {
         const indexes = await collection
           .listIndexes({ readPreference: 'primary' })
           .toArray()
           .catch(() => [])
         existing = indexes.map((index: Fields) => index.name)
         return original.apply(this, args)
-      })
+      }
+      return dispatchWrite({ hosts, client: collection.client, write, run })
     }
   })
 }
@@ -96,7 +100,11 @@ function patchCollections(driver: typeof mongo): void {
   const documentWrites = Object.entries(DOCUMENT_WRITES).map(
     ([name, describe]): [string, Describe<DriverCollection>] => [
       name,
-      (collection, ...args) => describeDocumentWrite(collection, describe(...args)),
+      (collection, ...args) =>
+        describeDocumentWrite(
+          collection,
+          describe(...(args as unknown[]).map((argument) => (argument ?? undefined) as never)),
+        ),
     ],
   )
   const redefineOwn = ({ dbName, collectionName }: DriverCollection): DriverWrite => redefine(dbName, collectionName)
@@ -107,10 +115,16 @@ function patchCollections(driver: typeof mongo): void {
     dropIndexes: redefineOwn,
     rename: ({ dbName, collectionName }, to: string) => redefine(dbName, collectionName, to),
   })
+  wrapMethod<Original>(driver.Collection.prototype, 'insertOne', (insertOne) => {
+    return function (this: DriverCollection, ...args: unknown[]): unknown {
+      if (hostsOf(this.client)) assignId(this, args[0], args[1] as Fields | undefined)
+      return insertOne.apply(this, args)
+    }
+  })
   const builders = Object.getPrototypeOf(driver.OrderedBulkOperation.prototype) as object
   intercept<BulkBuilder>(builders, ({ s }) => s.collection.client, { execute: describeBulk })
   for (const name of ['createIndex', 'createIndexes'])
-    patchIndexCreation(driver.Collection.prototype, name, (collection) => collection)
+    patchIndexCreation(driver.Collection.prototype, name, 1, (collection) => collection)
 }
 
 function commandOn(database: string, command: unknown, options?: Fields): DriverWrite {
@@ -136,6 +150,7 @@ function patchDatabases(driver: typeof mongo): void {
   patchIndexCreation(
     driver.Db.prototype,
     'createIndex',
+    2,
     (db: Db, name: string) => db.collection(name) as DriverCollection,
   )
 }
@@ -164,4 +179,6 @@ export function patchDriver(driver: typeof mongo): void {
   patchCursors(driver)
   intercept<mongo.MongoClient>(driver.MongoClient.prototype, (client) => client, { bulkWrite: describeClientBulk })
   intercept<Session>(driver.ClientSession.prototype, ({ client }) => client, { commitTransaction: describeCommit })
+  wrapMethod(driver.ClientSession.prototype, 'endSession', afterItsWrites)
+  wrapMethod(driver.MongoClient.prototype, 'close', afterItsWrites)
 }

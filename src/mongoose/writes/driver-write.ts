@@ -13,11 +13,13 @@ export interface DriverWrite {
   /** The call's options, for its session and write concern. */
   options?: Fields
   /** The tags of each touch, given the result. */
-  narrow?(result: unknown): Tags[]
+  narrow?(result: unknown): Tags[] | undefined
   /** A database of which any collection may change; `true` for every database. */
   wholeDatabase?: string | true
   /** Mongoose makes such calls by itself at start-up, perhaps before `init`. */
   isSetUp?: boolean
+  /** The session whose transaction it commits. */
+  commits?: object
 }
 
 /** Splits `database.collection`. A database's name holds no dot. */

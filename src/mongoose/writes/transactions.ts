@@ -38,8 +38,8 @@ export async function collectWrite({ transaction }: Session, write: DriverWrite,
   }
 }
 
-export function describeCommit({ transaction }: Session): DriverWrite {
-  const writes = writesByTransaction.get(transaction)
+export function describeCommit(session: Session): DriverWrite {
+  const writes = writesByTransaction.get(session.transaction)
   const running = [...(writes?.running ?? [])].flatMap((write) => write.touches)
-  return { touches: [...merge(new Map(writes?.finished), running).values()] }
+  return { touches: [...merge(new Map(writes?.finished), running).values()], commits: session }
 }
