@@ -18,7 +18,9 @@ export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown)
   if (!pick) return (_self, args) => args
   return (self, args) => {
     const identity = pick.apply(self, args as never[])
-    if (identity !== undefined && (args.includes(identity) || !holdsOnlyUndefined(identity))) return identity
+    if (identity !== undefined && (!holdsOnlyUndefined(identity) || isCallersChoice(identity, args, pick.length))) {
+      return identity
+    }
     // Usually `(id) => { id }`, or the `id` of a lean document, which would give every call one key.
     throw new FreshgooseError(
       'INVALID_KEY',
@@ -26,6 +28,12 @@ export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown)
         '(id) => ({ id }), and write `?? null` after a part that may be missing.',
     )
   }
+}
+
+/** The caller passed that very object, or left out everything that `args` reads. */
+function isCallersChoice(identity: unknown, args: unknown[], parameterCount: number): boolean {
+  if (args.includes(identity)) return true
+  return args.length + parameterCount > 0 && args.every((argument) => argument === undefined)
 }
 
 export function holdsOnlyUndefined(identity: unknown): boolean {

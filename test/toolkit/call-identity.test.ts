@@ -25,6 +25,14 @@ describe('an identity that holds only undefined', () => {
   test("is accepted as the caller's own filter", async () => {
     expect(await cache.cached(work, { prefix, args: (filter) => filter })({ category: undefined })).toBe('done')
   })
+
+  test('is accepted when the caller leaves out an optional argument', async () => {
+    const list = cache.cached(async (category?: string) => category ?? 'all', {
+      prefix,
+      args: (category) => ({ category }),
+    })
+    expect([await list(), await list('books'), await list(undefined)]).toEqual(['all', 'books', 'all'])
+  })
 })
 
 test('an invalidation by id reaches a call made by map', async () => {
