@@ -112,6 +112,24 @@ describe('auto', () => {
     expect(await other.decisions(() => autoModel(false, other).find())).toEqual([])
     expect(await other.decisions(() => autoModel(true, other).find().populate('author').cache(false))).toEqual([])
   })
+
+  test('yields to the parent of a populate that a hook adds under a match function', async () => {
+    const other = await app.another()
+    other.mongoose.plugin(other.cache.plugin, { auto: true })
+    const Team = other.model({ _id: Number })
+    const memberSchema = new Schema({ _id: Number, team: { type: Number, ref: Team.modelName } })
+    const Member = other.model(
+      memberSchema.pre('find', function () {
+        this.populate('team')
+      }),
+    )
+    const Note = other.model({ by: { type: Number, ref: Member.modelName } })
+    await Promise.all([Team.create({ _id: 1 }), Member.create({ _id: 2, team: 1 }), Note.create({ by: 2 })])
+
+    const read = () => Note.find().populate({ path: 'by', match: () => ({}) })
+    expect(await other.decisions(() => read().cache(false))).toEqual([])
+    expect(await other.decisions(read)).toEqual(['miss', 'miss', 'miss'])
+  })
 })
 
 describe('clearing', () => {

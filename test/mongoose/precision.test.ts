@@ -94,6 +94,14 @@ describe("only Bob's open-ended aggregate is reloaded after Alice", () => {
     ['updates a post found by owner', () => Post.findOneAndUpdate({ owner: alice }, retitle)],
     ['updates with a pipeline', () => Post.collection.updateOne({ _id: alicePost._id }, [retitle])],
     ['updates in bulk', () => Post.bulkWrite([{ updateOne: { filter: { _id: alicePost._id }, update: retitle } }])],
+    [
+      'updates and inserts in one bulk',
+      () =>
+        Post.bulkWrite([
+          { updateOne: { filter: { _id: alicePost._id }, update: retitle } },
+          { insertOne: { document: { owner: alice } } },
+        ]),
+    ],
   ])('%s', async (_name, write) => {
     expect(await reloadedAfter(write)).toEqual(['total'])
   })

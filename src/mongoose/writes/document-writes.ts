@@ -89,12 +89,22 @@ export function describeDocumentWrite(
 
 const BATCH_TYPE = { insert: 1, update: 2 }
 
+interface Batch {
+  batchType: number
+  operations: Fields[]
+}
+
 export interface BulkBuilder {
-  batches: { batchType: number; operations: Fields[] }[]
+  batches: Batch[]
   s: { collection: mongo.Collection & { client: mongo.MongoClient }; options: Fields }
 }
 
-function* touchesOfStatements({ batches }: BulkBuilder): Generator<Tags> {
+/** The driver forgets batches once they have run, and a write is described again at its reply. */
+const seenBatches = new WeakMap<BulkBuilder, Set<Batch>>()
+
+function* touchesOfStatements(bulk: BulkBuilder): Generator<Tags> {
+  const batches = new Set([...(seenBatches.get(bulk) ?? []), ...bulk.batches])
+  seenBatches.set(bulk, batches)
   for (const { batchType, operations } of batches) {
     for (const statement of operations) {
       if (batchType === BATCH_TYPE.insert) yield touchesOf({ kind: 'insert', document: statement })
