@@ -9,6 +9,7 @@ import { bsonTypeOf, type Fields, hasSymbolKey, isPlainObject } from './objects'
 /** More values than fit in a MongoDB command. */
 const MOST_VALUES = 3_000_000
 const LONGEST_TEXT = 512
+const DEEPEST_RELATION = 8
 const ORDERED_FIELDS = new Set(['sort', '$sort', 'orderBy'])
 
 const SORT_DIRECTION = /^(-?1|(asc|desc)(ending)?)$/i
@@ -19,13 +20,23 @@ interface Rules {
   recognizesSorts?: boolean
 }
 
+function isDirection(value: unknown): boolean {
+  return value === 1 || value === -1 || (typeof value === 'string' && SORT_DIRECTION.test(value))
+}
+
+/** Follows only first fields, which keeps the cost linear. In a sort they end in a direction. */
+function leadsToDirection(value: unknown): boolean {
+  for (let depth = 0; depth < DEEPEST_RELATION && isPlainObject(value); depth++) value = Object.values(value)[0]
+  return isDirection(value)
+}
+
 /** Such as `{ price: 1, name: 'desc' }`. A nested object may be a relation's sort, or `{ $meta: 'textScore' }`. */
 function looksLikeSort(fields: Fields): boolean {
   const values = Object.values(fields)
-  const isDirection = (value: unknown): boolean =>
-    value === 1 || value === -1 || (typeof value === 'string' && SORT_DIRECTION.test(value))
   return (
-    values.length > 1 && values.some(isDirection) && values.every((value) => isDirection(value) || isPlainObject(value))
+    values.length > 1 &&
+    values.every((value) => isDirection(value) || isPlainObject(value)) &&
+    values.some(leadsToDirection)
   )
 }
 

@@ -6,7 +6,7 @@ import { checkConversion, checkFunction } from '../values/conversion'
 import { prepareLock } from './invalidates'
 import { type Members, type Method, overlay } from './overlay'
 import { prepareReadThrough, READ_OPTIONS } from './read-through'
-import { holdsOnlyUndefined, type Identify } from './scope'
+import { type Identify, isBlankByMistake } from './scope'
 import type { RepositoryOptions } from './types'
 
 function parseScopes(option: string, repository: Members, scopes: unknown): [name: string, scopeOf: Method][] {
@@ -21,8 +21,8 @@ function parseScopes(option: string, repository: Members, scopes: unknown): [nam
 }
 
 /** To a write an array means several scopes, so it cannot be one scope. */
-function checkedScope(option: string, scope: unknown): unknown {
-  if (holdsOnlyUndefined(scope))
+function checkedScope(option: string, scope: unknown, args: unknown[], parameterCount: number): unknown {
+  if (isBlankByMistake(scope, args, parameterCount))
     throw new FreshgooseError(
       'INVALID_KEY',
       `The scope from ${option} holds only undefined, so every call would share it.`,
@@ -44,7 +44,7 @@ export function wrapRepository<T extends object>(host: Host, target: T, options:
 
   for (const [name, scopeOf] of parseScopes('reads', repository, reads)) {
     const option = `reads.${name}`
-    const scope: Identify = (_self, args) => checkedScope(option, scopeOf(...args))
+    const scope: Identify = (_self, args) => checkedScope(option, scopeOf(...args), args, scopeOf.length)
     const read = readThrough({
       name: `.${name}`,
       original: (...args) => call(name, args),
@@ -62,7 +62,9 @@ export function wrapRepository<T extends object>(host: Host, target: T, options:
       throw new FreshgooseError('INVALID_OPTION', message)
     }
     methods.set(name, async (...args) => {
-      const scopes = [scopesOf(...args)].flat().map((scope) => checkedScope(`writes.${name}`, scope))
+      const scopes = [scopesOf(...args)]
+        .flat()
+        .map((scope) => checkedScope(`writes.${name}`, scope, args, scopesOf.length))
       return locked([{ prefix, scopes }], () => call(name, args))
     })
   }

@@ -18,9 +18,7 @@ export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown)
   if (!pick) return (_self, args) => args
   return (self, args) => {
     const identity = pick.apply(self, args as never[])
-    if (identity !== undefined && (!holdsOnlyUndefined(identity) || isCallersChoice(identity, args, pick.length))) {
-      return identity
-    }
+    if (identity !== undefined && !isBlankByMistake(identity, args, pick.length)) return identity
     // Usually `(id) => { id }`, or the `id` of a lean document, which would give every call one key.
     throw new FreshgooseError(
       'INVALID_KEY',
@@ -30,15 +28,17 @@ export function identifyBy(prefix: string, pick: ((...args: never[]) => unknown)
   }
 }
 
-/** The caller passed that very object, or left out everything that `args` reads. */
-function isCallersChoice(identity: unknown, args: unknown[], parameterCount: number): boolean {
-  if (args.includes(identity)) return true
-  return args.length + parameterCount > 0 && args.every((argument) => argument === undefined)
+function isBlank(value: unknown): boolean {
+  if (!isPlainObject(value) && !Array.isArray(value)) return value === undefined
+  return Object.values(value).every((part) => part === undefined)
 }
 
-export function holdsOnlyUndefined(identity: unknown): boolean {
-  const parts = isPlainObject(identity) || Array.isArray(identity) ? Object.values(identity) : []
-  return parts.length > 0 && parts.every((part) => part === undefined)
+/** Whether every part is undefined although the caller gave something, unlike `list()` or `search({})`. */
+export function isBlankByMistake(identity: unknown, args: unknown[], parameterCount: number): boolean {
+  if (identity === undefined || !isBlank(identity) || Object.keys(identity as object).length === 0) return false
+  if (args.includes(identity)) return false
+  if (parameterCount > 0) return !args.slice(0, parameterCount).every(isBlank)
+  return args.length === 0 || !args.every(isBlank)
 }
 
 /** `ids.map(findOffer)` passes an index and the array too, which an invalidation by id knows nothing of. */

@@ -33,6 +33,18 @@ describe('an identity that holds only undefined', () => {
     })
     expect([await list(), await list('books'), await list(undefined)]).toEqual(['all', 'books', 'all'])
   })
+
+  test('is accepted before other arguments, from an empty filter, and by a repository', async () => {
+    const byCategory = (category?: string) => ({ category })
+    const list = async (_category?: string, _session?: object) => 'done'
+    expect(await cache.cached(list, { prefix, args: byCategory })(undefined, { id: 1 })).toBe('done')
+    expect(await cache.cached(work, { prefix, args: byId })({})).toBe('done')
+    const repository = cache.cacheRepository(
+      { list, purge: list },
+      { prefix, reads: { list: byCategory }, writes: { purge: byCategory } },
+    )
+    expect([await repository.list(), await repository.purge()]).toEqual(['done', 'done'])
+  })
 })
 
 test('an invalidation by id reaches a call made by map', async () => {
@@ -44,14 +56,25 @@ test('an invalidation by id reaches a call made by map', async () => {
   expect(await Promise.all([1, 2].map(find))).toEqual(['new', 'old'])
 })
 
-test.each([[{ price: 1, name: -1 }], [{ price: 'ASC', name: 'desc' }], [{ score: { $meta: 'textScore' }, name: 1 }]])(
-  'the order of the sort %j tells calls apart',
-  async (sort) => {
-    const firstField = cache.cached(async ({ order }: { order: object }) => Object.keys(order)[0], { prefix })
-    await firstField({ order: sort })
-    expect(await firstField({ order: Object.fromEntries(Object.entries(sort).reverse()) })).toBe('name')
-  },
-)
+test('an invalidation reaches an identity in another order, even one that looks like a sort', async () => {
+  let price = 'old'
+  const find = cache.cached(async (_offer: object) => price, { prefix })
+  const save = cache.invalidates(async (_offer: object) => (price = 'new'), { invalidations: [{ prefix }] })
+  await find({ tenant: 1, id: 1 })
+  await save({ id: 1, tenant: 1 })
+  expect(await find({ tenant: 1, id: 1 })).toBe('new')
+})
+
+test.each([
+  [{ price: 1, name: -1 }],
+  [{ price: 'ASC', name: 'desc' }],
+  [{ score: { $meta: 'textScore' }, name: 1 }],
+  [{ author: { age: 'ASC' }, name: { text: { last: 'DESC' } } }],
+])('the order of the sort %j tells calls apart', async (sort) => {
+  const firstField = cache.cached(async ({ order }: { order: object }) => Object.keys(order)[0], { prefix })
+  await firstField({ order: sort })
+  expect(await firstField({ order: Object.fromEntries(Object.entries(sort).reverse()) })).toBe('name')
+})
 
 test('functions wrapped by two instances under one prefix do not answer for each other', async () => {
   class Service {
