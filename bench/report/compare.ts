@@ -28,6 +28,14 @@ function leadOf(row: RowResult, table: Table, all: RowResult[]): number | undefi
   return row.lowerIsBetter ? baseline / own : own / baseline
 }
 
+/** One data set can carry the mean of all, so each has its own too. */
+export function meanLeadsByDataset(results: ComparedRow[]): [dataset: string, mean: number][] {
+  return [...new Set(results.map((row) => row.dataset!))].map((dataset) => [
+    dataset,
+    geometricMean(results.filter((row) => row.dataset === dataset).map((row) => row.lead!)),
+  ])
+}
+
 /** Sets the table's subject against the best eligible peer of each row. */
 export function compare(table: Table, all: RowResult[]): ComparedTable {
   const results = all

@@ -1,6 +1,6 @@
 import { markdownTable } from 'markdown-table'
 import type { Cell, Mark } from '../harness/suite'
-import type { ComparedTable } from './compare'
+import { type ComparedTable, meanLeadsByDataset } from './compare'
 
 const SYMBOLS: Record<Mark, string> = { shared: '†', inexact: '‡', wrong: '✗' }
 
@@ -38,7 +38,10 @@ export function toMarkdown({ title, subject, peers = [], beside = [], results, m
       ...columns.map((name) => formatCell(row.cells[name])),
     ]),
   ]
-  if (meanLead) lines.push(['Geometric mean', '', '', formatLead(meanLead)])
+  if (meanLead) {
+    const means = [...meanLeadsByDataset(results), ['all', meanLead] as const]
+    lines.push(...means.map(([dataset, mean]) => ['Geometric mean', dataset, '', formatLead(mean)]))
+  }
 
   const used = lines[0]!.map((_, index) => index).filter((index) => lines.slice(1).some((line) => line[index]))
   const table = markdownTable(
